@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+project(dptab VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The process may hold DeePMD-kit and TensorFlow too, and LAMMPS loads symbols globally.
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
+
+option(DPTAB_TESTS "Build the tests" OFF)
+
+# Without the last two, loops over the shared formulas do not vectorise. Neither changes a result.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-fopenmp-simd;-fno-math-errno;-fno-trapping-math>")
+
+add_subdirectory(kernels)
+add_subdirectory(model)
+
+if(DPTAB_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,23 @@
+#include "kernels/matrix.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dptab {
+
+void require_shape(const Matrix& matrix, Size rows, Size columns, std::string_view what) {
+  require(matrix.rows == rows.get() && matrix.columns == columns.get(), what, " has the shape ", matrix.rows,
+          " x ", matrix.columns, ", expected ", rows.get(), " x ", columns.get());
+  require_length(matrix.values.size(), rows * columns, what);
+}
+
+void require_length(size_t found, Size expected, std::string_view what) {
+  require(Size(found).get() == expected.get(), what, " has ", found, " values, expected ", expected.get());
+}
+
+void require_finite(std::span<const double> values, std::string_view what) {
+  const auto bad = std::find_if(values.begin(), values.end(), [](double x) { return !std::isfinite(x); });
+  if (bad != values.end()) fail("value ", bad - values.begin(), " of ", what, " is not finite: ", *bad);
+}
+
+}  // namespace dptab

@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+# One program, and one CTest entry, for each area: dptab_test(NAME SOURCES ... LIBRARIES ...).
+# They run in tests/data, and name their files from there.
+function(dptab_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_test ${ARG_SOURCES})
+  target_link_libraries(${name}_test PRIVATE ${ARG_LIBRARIES} GTest::gtest_main)
+  target_compile_options(${name}_test PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data)
+endfunction()
