@@ -23,6 +23,11 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-
 add_subdirectory(kernels)
 add_subdirectory(model)
 
+include(Lammps)
+if(DPTAB_HOSTS)
+  add_subdirectory(plugin)
+endif()
+
 if(DPTAB_TESTS)
   enable_testing()
   add_subdirectory(tests)
