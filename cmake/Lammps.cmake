@@ -7,6 +7,25 @@ set(LAMMPS_SOURCE_DIR "" CACHE STRING "LAMMPS's source tree or a folder of its h
 set(LAMMPS_SIZES smallbig CACHE STRING "The LAMMPS_SIZES that LAMMPS was built with: smallbig or bigbig")
 option(DPTAB_MPI "LAMMPS was built with MPI" ON)
 
+# YYYYMMDD, from a source tree's version.h or an installation's liblammps.pc; 0 if there is neither.
+function(dptab_lammps_version headers result)
+  set(${result} 0 PARENT_SCOPE)
+  file(GLOB files ${headers}/version.h ${headers}/../../pkgconfig/liblammps.pc
+                  ${headers}/../../lib*/pkgconfig/liblammps.pc)
+  foreach(file IN LISTS files)
+    file(READ ${file} text)
+    if(text MATCHES "LAMMPS_VERSION \"([0-9]+) ([A-Z][a-z][a-z])[a-z]* ([0-9]+)")
+      string(FIND "...JanFebMarAprMayJunJulAugSepOctNovDec" ${CMAKE_MATCH_2} place)
+      math(EXPR version "${CMAKE_MATCH_3} * 10000 + ${place} / 3 * 100 + ${CMAKE_MATCH_1}")
+    elseif(text MATCHES "\nVersion: ([0-9]+)\\.([0-9]+)\\.([0-9]+)")
+      math(EXPR version "${CMAKE_MATCH_1} * 10000 + ${CMAKE_MATCH_2} * 100 + ${CMAKE_MATCH_3}")
+    else()
+      continue()
+    endif()
+    set(${result} ${version} PARENT_SCOPE)
+  endforeach()
+endfunction()
+
 function(dptab_add_host name folder)
   find_path(headers pair.h PATHS ${folder} PATH_SUFFIXES src lammps include/lammps
             NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH NO_CACHE)
@@ -16,6 +35,8 @@ function(dptab_add_host name folder)
   endif()
   add_library(${name} INTERFACE)
   target_include_directories(${name} SYSTEM INTERFACE ${headers})
+  dptab_lammps_version(${headers} version)
+  set_target_properties(${name} PROPERTIES LAMMPS_VERSION ${version})
   string(TOUPPER ${LAMMPS_SIZES} sizes)
   target_compile_definitions(${name} INTERFACE LAMMPS_${sizes} OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 

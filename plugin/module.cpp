@@ -1,6 +1,7 @@
 #include "plugin/style/register.h"
 
-extern "C" [[gnu::visibility("default")]] void lammpsplugin_init(void* lmp, void* handle,
+// What the loader calls, once it knows that this module fits the running LAMMPS.
+extern "C" [[gnu::visibility("default")]] void dptab_module_init(void* lmp, void* handle,
                                                                  void* register_function) {
   dptab::register_styles(lmp, handle, register_function);
 }
