@@ -1,0 +1,15 @@
+set(DPTAB_STYLE_SOURCES
+  deviation.cpp
+  deviation_file.cpp
+  elements.cpp
+  ensemble.cpp
+  extrapolation.cpp
+  frame.cpp
+  keywords.cpp
+  model_cache.cpp
+  pair_tab.cpp
+  parameters.cpp
+  ranks.cpp
+  register.cpp
+  step_fix.cpp
+  units.cpp)
