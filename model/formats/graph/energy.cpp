@@ -1,0 +1,169 @@
+#include "model/formats/graph/energy.h"
+
+#include <algorithm>
+#include <cmath>
+#include <deque>
+
+#include "kernels/limits.h"
+#include "model/formats/graph/member.h"
+
+namespace dptab::model::graph {
+namespace {
+
+bool is_blend(const Node& node) { return node.op == "SoftMinSwitch" && node.port == 0; }
+bool is_pair_energy(const Node& node) {
+  return (node.op == "PairTab" || node.op == "TabInter") && node.port == 0;
+}
+
+// Both short-range operations take distances and neighbours from one environment matrix, at these inputs.
+Layout neighbors_of(const Node& node, size_t first_input, int types) {
+  const Node& distances = strip(node.input(first_input));
+  const Node& neighbors = strip(node.input(first_input + 1));
+  if (distances.port != 2 || neighbors.port != 3 || distances.name != neighbors.name) {
+    unexpected(node, "a short-range term over the neighbours of one descriptor");
+  }
+  return {distances, types};
+}
+
+class EnergyReader {
+ public:
+  EnergyReader(Graph& graph, Model& model) : probe_(graph.budget(), model.types), model_(model) {
+    for (std::vector<double>* bias : {&model.bias, &blended_bias_, &table_bias_}) bias->resize(model.types);
+  }
+
+  void read(const Node& energy, int center, int pass) {
+    probe_.aim(center, pass);
+    members_read_ = 0;
+    table_weight_ = 0;
+    model_.bias[center] = blended_bias_[center] = table_bias_[center] = 0;
+    const std::vector<Term> sum = terms(probe_, energy);
+    const bool blended =
+        std::any_of(sum.begin(), sum.end(), [](const Term& term) { return term.node->op == "Mul"; });
+    for (const Term& term : sum) {
+      if (blended && term.node->live()) {
+        read_blended(*term.node, term.weight);
+      } else {
+        read_term(term, model_.bias[center]);
+      }
+    }
+    if (blend_ != nullptr && table_weight_ != 1) refuse_weighted_table();
+  }
+
+  void finish() {
+    for (MemberReader& member : members_) {
+      model_.single_precision |= member.single_precision();
+      model_.members.push_back(member.finish());
+    }
+    require(!members_.empty(), "the model has no fitting net, which is not supported");
+    model_.members.front().bias = blended_bias_;
+    if (blend_ != nullptr) model_.pair_table = pair_table();
+  }
+
+ private:
+  [[noreturn]] static void refuse_weighted_table() {
+    fail(
+        "a pair table (pairtab or use_srtab) as a part of a linear model is not supported. Run the other "
+        "parts "
+        "here, and add a plain table with `pair_style hybrid/overlay ... table`");
+  }
+
+  // A constant or a fitting net.
+  void read_term(const Term& term, double& bias) {
+    const Node& node = *term.node;
+    if (!node.live()) {
+      bias += term.weight * probe_.value(node).scalar();
+      return;
+    }
+    if (is_pair_energy(node)) refuse_weighted_table();
+    require(node.op != "Mean",
+            "tot_ener_zero is not supported: it makes an atom's energy depend on all others");
+    if (node.op != "MatMul") unexpected(node, "the last layer of a fitting net");
+    auto known = nets_.find(&node);
+    if (known == nets_.end()) known = nets_.emplace(&node, trace_network(probe_, node)).first;
+    TracedNetwork& net = known->second;
+    if (members_read_ > 0 && MemberReader::is_vacuum(probe_, net)) {
+      members_[members_read_ - 1].read_vacuum(net, term.weight);
+      return;
+    }
+    require(members_read_ < limits::kDescriptors, "the model has more parts than the limit of ",
+            limits::kDescriptors);
+    if (members_read_ == std::ssize(members_)) members_.emplace_back(probe_, model_.frame_parameters);
+    members_[members_read_++].read(net, term.weight);
+  }
+
+  // lambda * (table + bias), or (1 - lambda) * energy.
+  void read_blended(const Node& product, double weight) {
+    if (product.op != "Mul" || weight != 1) refuse_weighted_table();
+    const Node& share = strip(product.input(0));
+    const bool complement = share.op == "Sub" && probe_.constant(share.input(0)).scalar() == 1;
+    const Node& blend = complement ? strip(share.input(1)) : share;
+    if (!is_blend(blend)) unexpected(product, "a sum of energies");
+    if (blend_ != nullptr && blend_ != &blend) refuse_weighted_table();
+    blend_ = &blend;
+    for (const Term& term : terms(probe_, product.input(1))) {
+      if (complement || !term.node->live()) {
+        read_term(term, (complement ? blended_bias_ : table_bias_)[probe_.center()]);
+        continue;
+      }
+      if (!is_pair_energy(*term.node) || (table_ != nullptr && table_ != term.node)) {
+        unexpected(*term.node, "a short-range table");
+      }
+      table_ = term.node;
+      table_weight_ += term.weight;
+    }
+  }
+
+  PairTable pair_table() {
+    const int types = model_.types;
+    neighbors_of(*table_, 3, types);
+    if (&strip(table_->input(3)) != &strip(blend_->input(1)))
+      unexpected(*table_, "a table over the blended neighbours");
+    const std::vector<double> info = read_vector(probe_, table_->input(0));  // start, step, rows, types
+    require_length(info.size(), 4, "the short-range table's tab_info");
+    require(info[2] >= 1 && info[2] <= limits::kTableRows && info[3] == types,
+            "the short-range table declares ", info[2], " rows and ", info[3], " types, expected 1 to ",
+            limits::kTableRows, " rows and ", types, " types");
+    const int rows = static_cast<int>(std::lround(info[2]));
+    const int64_t pairs = int64_t{types} * types;
+    return {.slots = neighbors_of(*blend_, 1, types).selection(),
+            .excluded = std::vector<bool>(pairs),
+            .blend = switch_between(blend_->real("rmin"), blend_->real("rmax")),
+            .softness = blend_->real("alpha"),
+            .grid = {info[0], info[1], rows},
+            .cubics = {pairs, int64_t{4} * rows, read_vector(probe_, table_->input(1))},
+            .bias = table_bias_,
+            .shares_virial = true};
+  }
+
+  Probe probe_;
+  Model& model_;
+  std::map<const Node*, TracedNetwork> nets_;  // by output
+  std::deque<MemberReader> members_;
+  const Node* blend_ = nullptr;
+  const Node* table_ = nullptr;
+  std::vector<double> blended_bias_;  // [a], weighted by 1 - lambda
+  std::vector<double> table_bias_;    // [a], weighted by lambda
+
+  // Of the present aim.
+  int members_read_ = 0;
+  double table_weight_ = 0;
+};
+
+}  // namespace
+
+void trace_energy(Graph& graph, const Node& energy, Model& model) {
+  int passes = 1;
+  for (const Node& node : graph.nodes()) {
+    if (!Layout::describes(node)) continue;
+    const Layout layout(node, model.types);
+    graph.budget().spend(layout.blocks.size());
+    passes = std::max(passes, layout.passes());
+  }
+  EnergyReader reader(graph, model);
+  for (int center = 0; center < model.types; ++center) {
+    for (int pass = 0; pass < passes; ++pass) reader.read(energy, center, pass);
+  }
+  reader.finish();
+}
+
+}  // namespace dptab::model::graph
