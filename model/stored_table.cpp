@@ -67,6 +67,22 @@ double restore_decimal(double stride) {
 
 bool whole(double number) { return number == std::trunc(number); }
 
+// Spare rows at the end do no harm, unless they show that a stride was damaged.
+bool rows_join(const StoredTable& table) {
+  for (const Run& run : stored_runs(table)) {
+    if (run.rows < 4) continue;
+    // The second row of a run is never misfitted.
+    const auto row = table.coefficients[run.first_row + 1], next = table.coefficients[run.first_row + 2];
+    double miss = 0, change = 0;
+    for (size_t i = 0; i < row.size(); i += kCoefficients) {
+      miss += std::abs(operators::sample(&row[i], run.stride, 0.0).value - next[i]);
+      change += std::abs(next[i] - row[i]) + 1e-4 * std::abs(row[i]);
+    }
+    if (miss > 0.1 * change) return false;
+  }
+  return true;
+}
+
 // The writer truncates a sum of quotients, in float32 or float64, which loses a row if one is rounded down.
 void require_rows(const StoredTable& table) {
   double steps = 0;
@@ -84,6 +100,9 @@ void require_rows(const StoredTable& table) {
   require(double(rows) >= needed, "the table has ", rows, " rows, but its range and strides need ",
           int64_t(needed), ". The file is damaged; compress the model again");
   require(!stored_runs(table).empty(), "the strides in table_info are far wider than its range");
+  require(double(rows) <= steps + 1 || rows_join(table), "the table has ", rows,
+          " rows, which were not fitted to the strides in table_info. The file is damaged; compress the "
+          "model again");
 }
 
 // Whether two rows begin much less than `width` apart, to judge by their values and slopes.
@@ -114,12 +133,11 @@ void drop_empty_rows(StoredTable& table) {
   }
 }
 
-// The quintic that has the row's own value and two derivatives at 0, and the next row's at `h`.
-void refit(Matrix& rows, int64_t row, double h) {
-  if (row + 1 >= rows.rows) return;
-  for (int64_t column = 0; column < rows.columns; column += kCoefficients) {
-    const std::span<double> a = rows[row].subspan(column);
-    const std::span<const double> next = rows[row + 1].subspan(column);
+// Fits the row at the width `h`: it keeps its first three coefficients, and ends with those of `next`.
+void refit(std::span<double> row, std::span<const double> next_row, double h) {
+  for (size_t column = 0; column < row.size(); column += kCoefficients) {
+    const std::span<double> a = row.subspan(column);
+    const std::span<const double> next = next_row.subspan(column);
     // What the parabola leaves to the three higher powers, in units of the row's width.
     const double value = next[0] - a[0] - (a[1] + a[2] * h) * h;
     const double slope = (next[1] - a[1] - 2 * a[2] * h) * h;
@@ -130,14 +148,32 @@ void refit(Matrix& rows, int64_t row, double h) {
   }
 }
 
-// The writer may have taken the wrong width for a row on either side of a change of stride.
-void refit_joints(StoredTable& table) {
-  const std::vector<Run> runs = stored_runs(table);
-  for (const Run& run : runs) {
-    if (table.angular || run.first_row > 0) refit(table.coefficients, run.first_row, run.knot(1) - run.start);
-    if (&run != &runs.back()) {
-      refit(table.coefficients, run.first_row + run.rows - 1, run.end - run.knot(run.rows - 1));
+// The row that would follow the last one: that polynomial, moved by the width which the writer gave it.
+std::vector<double> row_after_last(const StoredTable& table) {
+  const std::vector<Run> runs = declared_runs(table);
+  const int64_t last = table.coefficients.rows - 1;
+  const int64_t first_fine = table.angular ? int64_t(runs[0].steps()) + 1 : 0;
+  const bool fine = last >= first_fine && last < first_fine + int64_t(runs[runs.size() - 2].steps());
+  std::vector<double> row(table.coefficients[last].begin(), table.coefficients[last].end());
+  for (size_t column = 0; column < row.size(); column += kCoefficients) {
+    for (int kept = 0; kept < 3; ++kept) {
+      for (int p = kCoefficients - 2; p >= kept; --p)
+        row[column + p] += table.info[fine ? 3 : 4] * row[column + p + 1];
     }
+  }
+  return row;
+}
+
+// The writer may have taken the wrong width for a row on either side of a change of stride.
+void refit_joints(StoredTable& table, std::span<const double> after_last) {
+  Matrix& rows = table.coefficients;
+  const auto refit_row = [&](const Run& run, int64_t step) {
+    const int64_t row = run.first_row + step;
+    refit(rows[row], row + 1 < rows.rows ? rows[row + 1] : after_last, run.knot(step + 1) - run.knot(step));
+  };
+  for (const Run& run : stored_runs(table)) {
+    if (table.angular || run.first_row > 0) refit_row(run, 0);
+    if (run.end < table.info[1] + kSliver * run.stride) refit_row(run, run.rows - 1);
   }
 }
 
@@ -169,8 +205,9 @@ void validate_and_repair(StoredTable& table, int channels) {
   for (int stride : {3, 4}) table.info[stride] = restore_decimal(table.info[stride]);
   require_rows(table);
   require_finite(rows.values, "the table");
+  const std::vector<double> after_last = row_after_last(table);
   drop_empty_rows(table);
-  refit_joints(table);
+  refit_joints(table, after_last);
   require_finite(rows.values, "the refitted table");
 }
 

@@ -40,6 +40,8 @@ struct Call {
   bool is_sorted;  // only in the forms with four components
   Grid<Real> grid;
   const Real* table;  // [row][channel][power]
+  // Always kCoefficients. GCC vectorises loads at an unknown stride, but not at a known stride of six.
+  int64_t channel_stride = kCoefficients;
   SlotArrays<const Real*> in;
   Real* out;                           // forward and grad_grad
   const Real* dy;                      // grad; laid out like `out`
@@ -82,6 +84,7 @@ class Slot {
   DPTAB_SHARED Slot(const Call<Real>& call, int64_t atom, int64_t j, int64_t distinct)
       : index_(atom * call.slots + j),
         channels_(call.channels),
+        channel_stride_(call.channel_stride),
         place_(locate(call.grid, call.in.x[index_])),
         row_(call.table + place_.row * channels_ * kCoefficients),
         count_(Real(j + 1 == distinct ? call.slots - j : 1)) {
@@ -139,7 +142,7 @@ class Slot {
 
  private:
   DPTAB_SHARED Sample<Real> at(int64_t channel) const {
-    return sample(row_ + channel * kCoefficients, place_.offset, place_.beyond);
+    return sample(row_ + channel * channel_stride_, place_.offset, place_.beyond);
   }
   DPTAB_SHARED Real gated(Real g, int64_t channel) const {
     return form == Form::gated ? g * gate_[channel] + g : g;
@@ -147,6 +150,7 @@ class Slot {
 
   int64_t index_;
   int64_t channels_;
+  int64_t channel_stride_;
   Place<Real> place_;
   const Real* row_;
   Real count_;             // how many slots this one stands for

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/operators/operators.h"
 
@@ -20,15 +21,16 @@ void sum_terms(const Call<Real>& call, int64_t atom) {
   for (int64_t j = 0; j < distinct; ++j) {
     const Slot<Real, form> slot(call, atom, j, distinct);
     Real* out = call.out + slot.block(atom);
-#pragma GCC ivdep
-    for (int64_t m = 0; m < channels; ++m) {
+    const auto add = [&](int64_t m) {
       const Terms<Real> terms = pass == Pass::forward ? slot.forward(m) : slot.grad_grad(m);
       if constexpr (form == Form::pointwise) {
         out[m] = terms.component[0];
       } else {
         for (int c = 0; c < components; ++c) out[c * channels + m] += terms.component[c];
       }
-    }
+    };
+#pragma omp simd
+    for (int64_t m = 0; m < channels; ++m) add(m);
   }
 }
 
@@ -37,24 +39,24 @@ void differentiate_slot(const Call<Real>& call, const Slot<Real, form>& slot, in
   const Real* dy = call.dy + slot.block(atom);
   const int64_t channels = call.channels;
   Real* gate = form == Form::gated ? call.gradients.gate + slot.index() * channels : nullptr;
-  Real x = 0, w0 = 0, w1 = 0, w2 = 0, w3 = 0;
-  // Compilers keep a struct that is declared in a simd loop in memory, so the body is a function.
-  const auto add = [&](int64_t m, Real& to_x, Real& to0, Real& to1, Real& to2, Real& to3) {
-    const GradientTerms<Real> terms = slot.grad(m, dy);
-    to_x += terms.x;
-    to0 += terms.weights[0];
-    to1 += terms.weights[1];
-    to2 += terms.weights[2];
-    to3 += terms.weights[3];
-    if constexpr (form == Form::gated) gate[m] = terms.gate;
-  };
-#pragma omp simd reduction(+ : x, w0, w1, w2, w3)
-  for (int64_t m = 0; m < channels; ++m) add(m, x, w0, w1, w2, w3);
-  call.gradients.x[slot.index()] = x;
-  if constexpr (form != Form::pointwise) {
-    const Real weights[] = {w0, w1, w2, w3};
-    std::copy_n(weights, kComponents<form>, call.gradients.weights + slot.index() * kComponents<form>);
+  constexpr int components = form == Form::pointwise ? 0 : kComponents<form>;
+  // The channels go in groups, and each lane keeps its own sums, so the loop needs no reordered addition.
+  constexpr int64_t kLanes = 16;
+  Real sums[1 + components][kLanes] = {};
+  for (int64_t first = 0; first < channels; first += kLanes) {
+    const int64_t lanes = std::min(kLanes, channels - first);
+#pragma GCC ivdep
+#pragma GCC unroll 1
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      const GradientTerms<Real> terms = slot.grad(first + lane, dy);
+      sums[0][lane] += terms.x;
+      for (int c = 0; c < components; ++c) sums[1 + c][lane] += terms.weights[c];
+      if constexpr (form == Form::gated) gate[first + lane] = terms.gate;
+    }
   }
+  const auto total = [&](int sum) { return std::reduce(sums[sum], sums[sum] + kLanes); };
+  call.gradients.x[slot.index()] = total(0);
+  for (int c = 0; c < components; ++c) call.gradients.weights[slot.index() * components + c] = total(1 + c);
 }
 
 template <Form form, class Real>
