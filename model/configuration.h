@@ -22,6 +22,8 @@ struct Configuration {
 
 // Per-atom values include those of the atom's periodic images.
 struct Evaluation {
+  explicit Evaluation(int64_t atoms = 0) : forces(atoms), energies(atoms), virials(atoms) {}
+
   Totals totals;
   std::vector<Vector> forces;
   std::vector<double> energies;

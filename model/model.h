@@ -73,6 +73,7 @@ struct Descriptor {
   std::vector<bool> excluded;        // angular only, [a * T + b]: fills a slot, but joins no pair
   Matrix appended;                   // [a][..], follows D into the fitting net; may have no rows
 
+  int sums() const { return family == Family::moments ? 4 : 1; }
   int block_of(int type) const { return sel.size() == 1 ? 0 : type; }
   int64_t width() const { return (Size(channels) * (family == Family::moments ? axis : 1)).get(); }
 };
@@ -96,6 +97,7 @@ struct Member {
   std::vector<double> scale;           // [a]
   std::vector<double> bias;            // [a]
 
+  int64_t inputs() const;  // the length of z
   const Network& net(int type) const { return nets[nets.size() == 1 ? 0 : type]; }
 };
 
