@@ -1,7 +1,6 @@
 #include "model/algebra.h"
 
 #include <Eigen/Core>
-#include <Eigen/QR>
 
 namespace dptab::model {
 namespace {
@@ -11,7 +10,9 @@ Eigen::Map<const Eigen::MatrixXd> flipped(const Matrix& matrix) {
   return {matrix.values.data(), matrix.columns, matrix.rows};
 }
 
-Eigen::Map<Eigen::MatrixXd> flipped(Matrix& matrix) { return {matrix.values.data(), matrix.columns, matrix.rows}; }
+Eigen::Map<Eigen::MatrixXd> flipped(Matrix& matrix) {
+  return {matrix.values.data(), matrix.columns, matrix.rows};
+}
 
 }  // namespace
 

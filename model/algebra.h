@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "kernels/matrix.h"
 
 // Load-time linear algebra. Its source file is the only one that includes Eigen, which is slow to compile.
@@ -9,13 +7,5 @@ namespace dptab::model {
 
 Matrix product(const Matrix& left, const Matrix& right);
 Matrix transposed(const Matrix& matrix);
-
-// An orthonormal basis, as rows, in which each vector covers most of what the rows of `samples` have left.
-// It has as many vectors as `samples` has columns.
-struct Basis {
-  Matrix vectors;
-  std::vector<double> weights;  // falling: the length of the samples along each vector
-};
-Basis principal_basis(const Matrix& samples);
 
 }  // namespace dptab::model

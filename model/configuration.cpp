@@ -23,7 +23,8 @@ class Bins {
   void for_each_near(const Vector& position, Visit visit) const {
     const Cell home = cell_of(position);
     for (int step = 0; step < 27; ++step) {
-      const auto bin = points_.find({home[0] + step / 9 - 1, home[1] + step / 3 % 3 - 1, home[2] + step % 3 - 1});
+      const auto bin =
+          points_.find({home[0] + step / 9 - 1, home[1] + step / 3 % 3 - 1, home[2] + step % 3 - 1});
       if (bin == points_.end()) continue;
       for (const auto& [other, index] : bin->second) {
         const Vector d{other[0] - position[0], other[1] - position[1], other[2] - position[2]};
@@ -61,14 +62,15 @@ std::vector<Vector> images(const Vector& position, const Vector& box, double mar
 
 // Within a standard deviation of the training data's mean.
 template <class Random>
-void append_parameters(const Model& model, Normalization Member::* which, int count, Random& random,
+void append_parameters(const Model& model, Normalization Member::*which, int count, Random& random,
                        std::vector<double>& values) {
   const auto member = std::find_if(model.members.begin(), model.members.end(),
                                    [&](const Member& each) { return !(each.*which).mean.empty(); });
   for (int index = 0; index < count; ++index) {
     const double offset = 2 * random() - 1;
     const bool known = member != model.members.end() && ((*member).*which).scale[index] != 0;
-    values.push_back(known ? ((*member).*which).mean[index] + offset / ((*member).*which).scale[index] : offset);
+    values.push_back(known ? ((*member).*which).mean[index] + offset / ((*member).*which).scale[index]
+                           : offset);
   }
 }
 
@@ -84,16 +86,16 @@ void raise(double& largest, double a, double b) {
 
 }  // namespace
 
-Configuration random_configuration(const Model& model, const std::vector<int>& types, int atoms, double density,
-                                   double closest, uint64_t seed) {
+Configuration random_configuration(const Model& model, const std::vector<int>& types, int atoms,
+                                   double density, double closest, uint64_t seed) {
   std::mt19937_64 generator(seed);
   const auto random = [&] { return static_cast<double>(generator() >> 11) * 0x1p-53; };
   const double side = std::cbrt(atoms / density);
   Configuration configuration{.box = {side, side, side}};
   Bins placed(closest);
   for (int64_t tries = 0; std::ssize(configuration.types) < atoms; ++tries) {
-    require(tries < int64_t{1000} * atoms, atoms, " atoms at ", density, " per cubic angstrom cannot be placed ",
-            closest, " A apart");
+    require(tries < int64_t{1000} * atoms, atoms, " atoms at ", density,
+            " per cubic angstrom cannot be placed ", closest, " A apart");
     const Vector position{side * random(), side * random(), side * random()};
     bool clear = true;
     placed.for_each_near(position, [&](int) { clear = false; });
@@ -101,9 +103,11 @@ Configuration random_configuration(const Model& model, const std::vector<int>& t
     for (const Vector& image : images(position, configuration.box, closest)) placed.add(image, 0);
     configuration.types.push_back(types[configuration.positions.size() % types.size()]);
     configuration.positions.push_back(position);
-    append_parameters(model, &Member::atom_parameters, model.atom_parameters, random, configuration.atom_parameters);
+    append_parameters(model, &Member::atom_parameters, model.atom_parameters, random,
+                      configuration.atom_parameters);
   }
-  append_parameters(model, &Member::frame_parameters, model.frame_parameters, random, configuration.frame_parameters);
+  append_parameters(model, &Member::frame_parameters, model.frame_parameters, random,
+                    configuration.frame_parameters);
   return configuration;
 }
 
@@ -146,7 +150,8 @@ Atoms Neighborhood::atoms() const {
           .local = std::ssize(centers_),
           .element_of_type = element_of_type_,
           .frame_parameters = configuration_.frame_parameters,
-          .atom_parameters = {parameters, centers_.size(), parameters.size() / std::max<size_t>(centers_.size(), 1)},
+          .atom_parameters = {parameters, centers_.size(),
+                              parameters.size() / std::max<size_t>(centers_.size(), 1)},
           .id = [this](int64_t atom) { return owner(atom); }};
 }
 

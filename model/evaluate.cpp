@@ -33,7 +33,8 @@ void add_skip(const Layer& layer, const Matrix& inputs, Matrix& outputs) {
   if (!layer.skip) return;
   for (int64_t point = 0; point < inputs.rows; ++point) {
     for (int64_t copy = 0; copy < outputs.columns; copy += inputs.columns) {
-      for (int64_t unit = 0; unit < inputs.columns; ++unit) outputs(point, copy + unit) += inputs(point, unit);
+      for (int64_t unit = 0; unit < inputs.columns; ++unit)
+        outputs(point, copy + unit) += inputs(point, unit);
     }
   }
 }
@@ -42,12 +43,14 @@ void multiply_elements(Matrix& target, const Matrix& factors) {
   for (size_t index = 0; index < target.values.size(); ++index) target.values[index] *= factors.values[index];
 }
 
-Sloped<double> sigma_at(const Descriptor& descriptor, const Environment& environment, const EnvironmentRow& row) {
+Sloped<double> sigma_at(const Descriptor& descriptor, const Environment& environment,
+                        const EnvironmentRow& row) {
   if (descriptor.sigma == Sigma::one) return {1, 0};
   if (descriptor.sigma == Sigma::switched) return row.weight;
   const double s = row.radial.value / environment.radial_scale + environment.mean;
   const double gap = std::clamp(1 - descriptor.cubic_radius * s, 0.0, 1.0);
-  return {1 - gap * gap * gap, 3 * gap * gap * descriptor.cubic_radius * row.radial.slope / environment.radial_scale};
+  return {1 - gap * gap * gap,
+          3 * gap * gap * descriptor.cubic_radius * row.radial.slope / environment.radial_scale};
 }
 
 double gate_of(const Contribution& contribution, int channel) {
@@ -143,11 +146,13 @@ Matrix evaluate_fixed(const Descriptor& descriptor, const Contribution& contribu
   Matrix sums = Matrix::zeros(descriptor.sums(), descriptor.channels);
   if (contribution.embedding < 0) return sums;
   const std::array<double, 4>& row = *contribution.fixed_row;
-  const Matrix g = evaluate(descriptor.embeddings[contribution.embedding], contribution.context, {&row[0], 1}).values;
+  const Matrix g =
+      evaluate(descriptor.embeddings[contribution.embedding], contribution.context, {&row[0], 1}).values;
   const double sigma = descriptor.sigma == Sigma::one ? 1 : 0;
   for (int c = 0; c < sums.rows; ++c) {
     const double weight = contribution.weight * (descriptor.family == Family::moments ? row[c] : 1);
-    for (int m = 0; m < descriptor.channels; ++m) sums(c, m) = weight * g(0, m) * (1 + gate_of(contribution, m) * sigma);
+    for (int m = 0; m < descriptor.channels; ++m)
+      sums(c, m) = weight * g(0, m) * (1 + gate_of(contribution, m) * sigma);
   }
   return sums;
 }

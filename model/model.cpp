@@ -14,8 +14,8 @@ namespace {
 constexpr double kTableDisagreement = 5e-3;
 
 void require_range(double value, double least, double most, std::string_view what) {
-  require(value >= least && value <= most, what, " is ", value, ", expected a finite number from ", least, " to ",
-          most);
+  require(value >= least && value <= most, what, " is ", value, ", expected a finite number from ", least,
+          " to ", most);
 }
 
 void require_values(const std::vector<double>& values, Size count, std::string_view what) {
@@ -45,7 +45,8 @@ void validate_geometry(const Descriptor& descriptor, int types) {
   for (const int slots : descriptor.sel) require_range(slots, 0, limits::kSlots, "sel");
   for (int type = 0; type < types; ++type) {
     const int most = std::min(descriptor.slots.most[type], descriptor.slots.total);
-    require(most <= descriptor.sel[descriptor.block_of(type)], "it selects more neighbours than it has slots");
+    require(most <= descriptor.sel[descriptor.block_of(type)],
+            "it selects more neighbours than it has slots");
   }
   require_length(descriptor.statistics.size(), types, "the statistics");
   for (const Statistics& statistics : descriptor.statistics) {
@@ -58,7 +59,8 @@ void validate_geometry(const Descriptor& descriptor, int types) {
 void validate(Embedding& embedding, const Descriptor& descriptor) {
   require(!embedding.net.empty() || embedding.table, "it has neither a net nor a table");
   if (!embedding.net.empty()) {
-    require_chain(embedding.net, std::max<int64_t>(embedding.net.front().weights.rows, 1), descriptor.channels);
+    require_chain(embedding.net, std::max<int64_t>(embedding.net.front().weights.rows, 1),
+                  descriptor.channels);
     require_finite(embedding.net);
   }
   if (embedding.table) validate_and_repair(*embedding.table, descriptor.channels);
@@ -79,7 +81,8 @@ void validate(const Contribution& contribution, const Descriptor& descriptor) {
 void validate(Descriptor& descriptor, int types) {
   validate_geometry(descriptor, types);
   require_range(descriptor.channels, 1, limits::kChannels, "the embedding's width");
-  if (descriptor.family == Family::moments) require_range(descriptor.axis, 1, descriptor.channels, "axis_neuron");
+  if (descriptor.family == Family::moments)
+    require_range(descriptor.axis, 1, descriptor.channels, "axis_neuron");
   for (size_t index = 0; index < descriptor.embeddings.size(); ++index) {
     within(concat("embedding ", index), [&] { validate(descriptor.embeddings[index], descriptor); });
   }
@@ -104,14 +107,16 @@ void validate(const Normalization& normalization, int count, std::string_view wh
 }
 
 void validate(Member& member, const Model& model) {
-  require_range(static_cast<double>(member.descriptors.size()), 1, limits::kDescriptors, "the number of descriptors");
+  require_range(static_cast<double>(member.descriptors.size()), 1, limits::kDescriptors,
+                "the number of descriptors");
   for (Descriptor& descriptor : member.descriptors) {
     within("descriptor " + descriptor.name, [&] { validate(descriptor, model.types); });
   }
   validate(member.frame_parameters, model.frame_parameters, "fparam");
   validate(member.atom_parameters, model.atom_parameters, "aparam");
   require_finite(member.constants, "the case embedding");
-  require_range(static_cast<double>(member.inputs()), 1, limits::kFittingInputs, "the number of fitting inputs");
+  require_range(static_cast<double>(member.inputs()), 1, limits::kFittingInputs,
+                "the number of fitting inputs");
   if (member.nets.size() != 1) require_length(member.nets.size(), model.types, "the list of fitting nets");
   for (int type = 0; type < std::ssize(member.nets); ++type) {
     within(member.nets.size() == 1 ? "the fitting net" : "the fitting net of " + model.type_name(type), [&] {
@@ -155,41 +160,49 @@ double disagreement(const Embedding& embedding) {
   constexpr int kPoints = 37;
   const std::vector<double>& info = embedding.table->info;
   std::vector<double> x(kPoints);
-  for (int point = 0; point < kPoints; ++point) x[point] = std::lerp(info[0], info[1], (point + 0.3) / kPoints);
+  for (int point = 0; point < kPoints; ++point)
+    x[point] = std::lerp(info[0], info[1], (point + 0.3) / kPoints);
   const Samples stored = evaluate(*embedding.table, x);
   const Samples exact = evaluate(embedding, {}, x);
-  return std::max(relative_difference(stored.values, exact.values), relative_difference(stored.slopes, exact.slopes));
+  return std::max(relative_difference(stored.values, exact.values),
+                  relative_difference(stored.slopes, exact.slopes));
 }
 
 void note_wrong_tables(Model& model) {
   double worst = 0;
   for (const Member& member : model.members) {
     for (const Descriptor& descriptor : member.descriptors) {
-      for (const Embedding& embedding : descriptor.embeddings) worst = std::max(worst, disagreement(embedding));
+      for (const Embedding& embedding : descriptor.embeddings)
+        worst = std::max(worst, disagreement(embedding));
     }
   }
   if (worst <= kTableDisagreement) return;
-  model.notes.push_back(concat("the stored tables differ from the model's nets by up to ", 100 * worst,
-                               "%; the nets are used, so results differ from DeePMD-kit's for this compressed file"));
+  model.notes.push_back(
+      concat("the stored tables differ from the model's nets by up to ", 100 * worst,
+             "%; the nets are used, so results differ from DeePMD-kit's for this compressed file"));
 }
 
 }  // namespace
 
 int64_t Member::inputs() const {
   Size count = Size(frame_parameters.mean.size()) + atom_parameters.mean.size() + constants.size();
-  for (const Descriptor& descriptor : descriptors) count = count + descriptor.width() + descriptor.appended.columns;
+  for (const Descriptor& descriptor : descriptors)
+    count = count + descriptor.width() + descriptor.appended.columns;
   return count.get();
 }
 
 double Model::cutoff() const {
   double largest = pair_table ? pair_table->slots.reach : 0;
   for (const Member& member : members) {
-    for (const Descriptor& descriptor : member.descriptors) largest = std::max(largest, descriptor.slots.reach);
+    for (const Descriptor& descriptor : member.descriptors)
+      largest = std::max(largest, descriptor.slots.reach);
   }
   return largest;
 }
 
-std::string Model::type_name(int type) const { return elements.empty() ? concat("type ", type) : elements[type]; }
+std::string Model::type_name(int type) const {
+  return elements.empty() ? concat("type ", type) : elements[type];
+}
 
 void validate(Model& model) {
   require_range(model.types, 1, limits::kTypes, "the number of types");
@@ -200,7 +213,8 @@ void validate(Model& model) {
   if (!model.default_frame_parameters.empty()) {
     require_values(model.default_frame_parameters, model.frame_parameters, "default_fparam");
   }
-  require_range(static_cast<double>(model.members.size()), 1, limits::kDescriptors, "the number of sub-models");
+  require_range(static_cast<double>(model.members.size()), 1, limits::kDescriptors,
+                "the number of sub-models");
   for (Member& member : model.members) validate(member, model);
   if (model.pair_table) within("the short-range table", [&] { validate(*model.pair_table, model.types); });
   require_values(model.bias, model.types, "the output bias");

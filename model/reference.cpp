@@ -35,7 +35,8 @@ Selected select(std::vector<Neighbor>& neighbors, const Slots& slots) {
   for (int rank = 0; rank < std::min<int64_t>(std::ssize(neighbors), slots.total); ++rank) {
     Neighbor& neighbor = neighbors[rank];
     if (neighbor.r > slots.reach) break;
-    if (std::ssize(selected[neighbor.type]) < slots.most[neighbor.type]) selected[neighbor.type].push_back(&neighbor);
+    if (std::ssize(selected[neighbor.type]) < slots.most[neighbor.type])
+      selected[neighbor.type].push_back(&neighbor);
   }
   return selected;
 }
@@ -61,7 +62,8 @@ class Description {
   std::vector<double> values() const {
     if (descriptor_.family != Family::moments) return sums_.values;
     std::vector<double> products(descriptor_.width());
-    for_each_product([&](int64_t index, int c, int m, int n) { products[index] += sums_(c, m) * sums_(c, n); });
+    for_each_product(
+        [&](int64_t index, int c, int m, int n) { products[index] += sums_(c, m) * sums_(c, n); });
     return products;
   }
 
@@ -135,7 +137,9 @@ class Description {
   }
 
   void walk_pairs(const Matrix* by_sums) {
-    const auto joins = [&](int type) { return !selected_[type].empty() && !descriptor_.excluded[center_ * types_ + type]; };
+    const auto joins = [&](int type) {
+      return !selected_[type].empty() && !descriptor_.excluded[center_ * types_ + type];
+    };
     for (int first = 0; first < types_; ++first) {
       for (int second = 0; joins(first) && second < types_; ++second) {
         const Contribution& contribution = descriptor_.filled[first * types_ + second];
@@ -171,10 +175,12 @@ class Description {
         by_y += by_term * (g.values(slot, m) + y[slot] * g.slopes(slot, m)) * (1 + h * sigma);
         if (switched) by_sigma += by_term * y[slot] * g.values(slot, m) * h;
       }
-      const auto push = [&](Neighbor& one, const EnvironmentRow& own, const Neighbor& other, const EnvironmentRow& its) {
+      const auto push = [&](Neighbor& one, const EnvironmentRow& own, const Neighbor& other,
+                            const EnvironmentRow& its) {
         one.pull(by_y * own.angular.slope * its.angular.value * dot(one.d, other.d) +
                  by_sigma * own.weight.slope * its.weight.value);
-        for (int p = 0; p < 3; ++p) one.gradient[p] += by_y * own.angular.value * its.angular.value * other.d[p];
+        for (int p = 0; p < 3; ++p)
+          one.gradient[p] += by_y * own.angular.value * its.angular.value * other.d[p];
       };
       push(j, row_j, k, row_k);
       push(k, row_k, j, row_j);
@@ -207,10 +213,12 @@ double member_energy(const Member& member, Site& site) {
     z(0, column++) = value;
   };
   const auto append_parameters = [&](const Normalization& how, std::span<const double> values) {
-    for (size_t index = 0; index < how.mean.size(); ++index) append((values[index] - how.mean[index]) * how.scale[index], true);
+    for (size_t index = 0; index < how.mean.size(); ++index)
+      append((values[index] - how.mean[index]) * how.scale[index], true);
   };
   for (const Descriptor& descriptor : member.descriptors) {
-    for (const double value : descriptions.emplace_back(descriptor, site.type, site.neighbors).values()) append(value, false);
+    for (const double value : descriptions.emplace_back(descriptor, site.type, site.neighbors).values())
+      append(value, false);
     for (int64_t index = 0; index < descriptor.appended.columns; ++index) {
       append(descriptor.appended(site.type, index), member.vacuum_keeps_appended);
     }
@@ -241,7 +249,9 @@ double blend(const PairTable& table, int types, double energy, Site& site) {
   if (counted.empty()) return energy;
   const double nearest = (*std::min_element(counted.begin(), counted.end()))->r;
   require(nearest >= table.grid.start, "two atoms are closer than the short-range table's start");
-  const auto pair = [&](const Neighbor* j) { return pair_energy(table.grid, table.cubics[site.type * types + j->type].data(), j->r); };
+  const auto pair = [&](const Neighbor* j) {
+    return pair_energy(table.grid, table.cubics[site.type * types + j->type].data(), j->r);
+  };
   const auto weight = [&](const Neighbor* j) { return soft_minimum_weight(j->r, nearest, table.softness); };
   double weights = 0;
   double minimum = 0;
@@ -280,9 +290,11 @@ Site site_of(const Atoms& atoms, const NeighborList& list, int center) {
 }  // namespace
 
 Evaluation evaluate_reference(const Model& model, const Configuration& configuration) {
-  for (const int type : configuration.types) require(type >= 0 && type < model.types, "the model has no type ", type);
+  for (const int type : configuration.types)
+    require(type >= 0 && type < model.types, "the model has no type ", type);
   require_length(configuration.frame_parameters.size(), model.frame_parameters, "fparam");
-  require_length(configuration.atom_parameters.size(), Size(configuration.types.size()) * model.atom_parameters, "aparam");
+  require_length(configuration.atom_parameters.size(),
+                 Size(configuration.types.size()) * model.atom_parameters, "aparam");
   const Neighborhood neighborhood(configuration, model.cutoff());
   const Atoms atoms = neighborhood.atoms();
   const NeighborList list = neighborhood.neighbors();

@@ -10,4 +10,8 @@ function(dptab_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data)
 endfunction()
 
+add_library(dptab_samples STATIC support/samples.cpp)
+target_link_libraries(dptab_samples PUBLIC dptab_formats GTest::gtest)
+target_compile_options(dptab_samples PRIVATE -O1)
+
 add_subdirectory(kernels/operators)

@@ -37,7 +37,8 @@ model::Configuration Recording::configuration() const {
   model::Configuration result = read_structure(structure);
   result.frame_parameters = frame_parameters;
   for (size_t atom = 0; atom < result.types.size(); ++atom) {
-    result.atom_parameters.insert(result.atom_parameters.end(), atom_parameters.begin(), atom_parameters.end());
+    result.atom_parameters.insert(result.atom_parameters.end(), atom_parameters.begin(),
+                                  atom_parameters.end());
   }
   return result;
 }
@@ -56,7 +57,8 @@ model::Evaluation Recording::expected() const {
 }
 
 std::string test_name(std::string text) {
-  std::replace_if(text.begin(), text.end(), [](unsigned char letter) { return !std::isalnum(letter); }, '_');
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char letter) { return !std::isalnum(letter); }, '_');
   return text;
 }
 
@@ -73,7 +75,8 @@ model::Configuration read_structure(const std::string& path) {
     if (words >> low >> high >> name && name.ends_with("lo")) result.box.at(name[0] - 'x') = high - low;
   }
   result.positions.resize(result.types.size());
-  for (size_t count = 0, id = 0; count < result.types.size() && file >> id; ++count, std::getline(file, line)) {
+  for (size_t count = 0, id = 0; count < result.types.size() && file >> id;
+       ++count, std::getline(file, line)) {
     file >> result.types.at(id - 1);
     --result.types[id - 1];
     for (double& coordinate : result.positions[id - 1]) file >> coordinate;
@@ -87,11 +90,13 @@ std::vector<int> all_types(const model::Model& model) {
   return types;
 }
 
-testing::AssertionResult agree(const model::Evaluation& found, const model::Evaluation& expected, double tolerance) {
+testing::AssertionResult agree(const model::Evaluation& found, const model::Evaluation& expected,
+                               double tolerance) {
   const auto [force, energy, virial] = model::compare(found, expected);
   const bool close = force <= tolerance && energy <= tolerance && virial <= tolerance;
-  return testing::AssertionResult(close) << "forces differ by " << force << ", energies by " << energy
-                                         << " and virials by " << virial << "; the tolerance is " << tolerance;
+  return testing::AssertionResult(close)
+         << "forces differ by " << force << ", energies by " << energy << " and virials by " << virial
+         << "; the tolerance is " << tolerance;
 }
 
 }  // namespace dptab::test

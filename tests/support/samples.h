@@ -35,6 +35,7 @@ model::Configuration read_structure(const std::string& path);
 std::vector<int> all_types(const model::Model& model);
 
 // Succeeds if forces, per-atom energies and per-atom virials all agree within `tolerance`.
-testing::AssertionResult agree(const model::Evaluation& found, const model::Evaluation& expected, double tolerance);
+testing::AssertionResult agree(const model::Evaluation& found, const model::Evaluation& expected,
+                               double tolerance);
 
 }  // namespace dptab::test
