@@ -36,13 +36,13 @@ function(dptab_add_host name folder)
   add_library(${name} INTERFACE)
   target_include_directories(${name} SYSTEM INTERFACE ${headers})
   dptab_lammps_version(${headers} version)
-  set_target_properties(${name} PROPERTIES LAMMPS_VERSION ${version})
+  set_target_properties(${name} PROPERTIES LAMMPS_HEADERS ${headers} LAMMPS_VERSION ${version})
   string(TOUPPER ${LAMMPS_SIZES} sizes)
   target_compile_definitions(${name} INTERFACE LAMMPS_${sizes} OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 
-  # An installed LAMMPS without MPI has the stand-in mpi.h among its headers; a source tree, in STUBS.
+  # A LAMMPS without MPI installs its stand-in mpi.h among its headers; a source tree has it in STUBS.
   if(EXISTS ${headers}/mpi.h)
-    set(mpi "no MPI")
+    set(mpi "the mpi.h there")
   elseif(DPTAB_MPI)
     if(NOT MPI_CXX_HEADER_DIR)
       set(MPI_CXX_SKIP_MPICXX ON)

@@ -15,3 +15,6 @@ target_link_libraries(dptab_samples PUBLIC dptab_formats GTest::gtest)
 target_compile_options(dptab_samples PRIVATE -O1)
 
 add_subdirectory(kernels/operators)
+if(DPTAB_HOSTS)
+  add_subdirectory(plugin)
+endif()

@@ -7,18 +7,12 @@
 
 #include "plugin/host/check.h"
 #include "plugin/host/library.h"
+#include "plugin/style/plugin_entry.h"
 
 namespace dptab::host {
 namespace {
 
 using EntryPoint = void(void* lmp, void* handle, void* register_function);
-
-// LAMMPS's lammpsplugin_t, whose header it does not install.
-struct Registration {
-  const char *version, *kind, *name, *description, *author;
-  void* (*create)(void* lmp);
-  void* handle;
-};
 
 constexpr int kWarning = 0;
 constexpr int kErrorOnAllRanks = 2;
@@ -42,15 +36,13 @@ void tell(void* lmp, int kind) {
 // for it goes on after the warning.
 void register_refusal(void* lmp, void* handle, void* register_function) {
   if (lammps_extract_setting(lmp, "world_rank") <= 0) tell(lmp, kWarning);
-  Registration registration{static_cast<const char*>(lammps_extract_global(lmp, "lammps_version")),
-                            "pair",
-                            "deepmd/tab",
-                            "deepmd/tab (unusable in this LAMMPS)",
-                            "dptab",
-                            refuse_pair_style,
-                            handle};
-  if (!registration.version) registration.version = "";
-  reinterpret_cast<void (*)(Registration*, void*)>(register_function)(&registration, lmp);
+  style::PluginEntry entry{.category = "pair",
+                           .name = "deepmd/tab",
+                           .info = "pair style deepmd/tab, which cannot run in this LAMMPS",
+                           .author = "the dptab project",
+                           .creator = reinterpret_cast<void*>(refuse_pair_style),
+                           .handle = handle};
+  reinterpret_cast<style::RegisterFunction>(register_function)(&entry, lmp);
 }
 
 const Target& closest_target(void* lmp) {

@@ -76,7 +76,7 @@ struct FixProbe : Fix {
 
 // The latest member that each class shows, since a change moves everything after it.
 constexpr Global kGlobals[] = {
-    {"q_flag", "Atom", offsetof(LAMMPS, atom), offsetof(Atom, q_flag)},
+    {"map_style", "Atom", offsetof(LAMMPS, atom), offsetof(Atom, map_style)},
     {"procgrid", "Comm", offsetof(LAMMPS, comm), offsetof(Comm, procgrid)},
     {"sublo", "Domain", offsetof(LAMMPS, domain), offsetof(Domain, sublo)},
     {"special_coul", "Force", offsetof(LAMMPS, force), offsetof(Force, special_coul)},

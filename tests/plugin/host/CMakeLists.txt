@@ -1,0 +1,81 @@
+# Loads into the real LAMMPS loaders that were built from altered copies of its headers.
+set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+get_target_property(headers dptab_lammps LAMMPS_HEADERS)
+get_target_property(version dptab_lammps LAMMPS_VERSION)
+set(ask ${LAMMPS_PROGRAM} -log none -sf tab -in ${CMAKE_CURRENT_SOURCE_DIR}/in.ask)
+
+# Builds the loader `name` for a LAMMPS with another VERSION, SIZES or MPI header, or with an EDIT of a header.
+function(other_host name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "VERSION;SIZES;MPI" "EDIT")
+  set(copy ${CMAKE_CURRENT_BINARY_DIR}/${name}_headers)
+  if(ARG_EDIT)
+    list(POP_FRONT ARG_EDIT edited before addition)
+    file(READ ${headers}/${edited} text)
+    string(REPLACE "${before}" "${addition}; ${before}" text "${text}")
+    file(GENERATE OUTPUT ${copy}/${edited} CONTENT "${text}")
+  endif()
+  if(ARG_MPI)
+    file(GENERATE OUTPUT ${copy}/mpi.h CONTENT "#pragma once\n${ARG_MPI};\n")
+  endif()
+  add_library(${name}_host INTERFACE)
+  target_include_directories(${name}_host SYSTEM INTERFACE ${copy})
+  target_link_libraries(${name}_host INTERFACE dptab_lammps)
+  if(ARG_SIZES)
+    target_compile_options(${name}_host INTERFACE -ULAMMPS_SMALLBIG -ULAMMPS_BIGBIG -DLAMMPS_${ARG_SIZES})
+  endif()
+  if(ARG_VERSION)
+    set(version ${ARG_VERSION})
+  endif()
+  set_target_properties(${name}_host PROPERTIES LAMMPS_VERSION ${version})
+  target_compile_options(${name}_host INTERFACE -O0)
+  dptab_add_loader(${name})
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name} OUTPUT_NAME dptabplugin)
+  dptab_describe_module(${name} ${name}_host absent.so)
+endfunction()
+
+function(host_test name folder expected)
+  add_test(NAME host.${name} COMMAND ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  set_tests_properties(host.${name} PROPERTIES TIMEOUT 60 PASS_REGULAR_EXPRESSION "${expected}"
+    ENVIRONMENT "LAMMPS_PLUGIN_PATH=${folder};${LAMMPS_ENVIRONMENT}")
+endfunction()
+
+function(refuses name reason)
+  other_host(${name} ${ARGN})
+  host_test(Refuses${name} ${name} "went on\nERROR: deepmd/tab: [^\n]*\n  ${reason}[^\n]*\nRebuild" ${ask})
+endfunction()
+
+refuses(OtherVersion "version: .* built for 2 Aug 2023" VERSION 20230802)
+refuses(LongerPair "class layout: Pair" EDIT pair.h "int ewaldflag" "int added")
+refuses(OtherVirtualFunctions "class layout: Pair" EDIT pair.h "virtual void compute_inner" "virtual void added()")
+refuses(LongerFix "class layout: Fix" EDIT fix.h "int comm_forward" "double added")
+refuses(LongerAtom "class layout: Atom" EDIT atom.h "int nmolecule" "int added[2]")
+refuses(OtherMpi "MPI library: .* built for another MPI" MPI "using MPI_Comm = void*")
+if(LAMMPS_SIZES STREQUAL smallbig)
+  refuses(OtherSizes "integer sizes: smallbig .* built for bigbig" SIZES BIGBIG)
+endif()
+
+# Beside a description that does not fit, the loader picks the one that does, and finds its module missing.
+dptab_add_loader(several)
+set_target_properties(several PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/several OUTPUT_NAME dptabplugin)
+dptab_describe_module(several dptab_lammps0 fitting.so)
+target_sources(several PRIVATE $<TARGET_OBJECTS:LongerPair_for_LongerPair_host>)
+host_test(PicksTheFittingModuleAndSaysThatItIsMissing several "ERROR: .*does not open: [^\n]*/fitting.so" ${ask})
+
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/link)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/dptabplugin.so ${CMAKE_CURRENT_BINARY_DIR}/link/dptabplugin.so SYMBOLIC)
+host_test(FindsItsModuleThroughALink link "went on\n.*ERROR: deepmd/tab: absent.pb" ${ask})
+
+if(MPIEXEC_EXECUTABLE)
+  host_test(RefusesOnTwoRanks LongerPair "ERROR: deepmd/tab: .*class layout" ${MPIEXEC_EXECUTABLE} -n 2 ${ask})
+endif()
+
+# Any other import could stop LAMMPS from loading the loader, and any other export could meet DeePMD-kit's.
+if(NOT DPTAB_SANITIZE)
+  set(symbols ${CMAKE_NM} --dynamic --format=posix)
+  add_test(NAME host.LoaderImportsOnlyC COMMAND ${symbols} --undefined-only $<TARGET_FILE:dptabplugin>)
+  set_tests_properties(host.LoaderImportsOnlyC PROPERTIES FAIL_REGULAR_EXPRESSION "_Z|CXX|GCC_|MPI_|ompi_")
+  add_test(NAME host.ExportsOnlyEntryPoints
+           COMMAND ${symbols} --defined-only $<TARGET_FILE:dptabplugin> $<TARGET_FILE:dptab_lammps0_module>)
+  set_tests_properties(host.ExportsOnlyEntryPoints PROPERTIES PASS_REGULAR_EXPRESSION
+    "^\n?[^\n]*:\nlammpsplugin_init T[^\n]*\n+[^\n]*:\ndptab_module_init T[^\n]*\n$")
+endif()
