@@ -17,9 +17,21 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})  # programs look for m
 list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 option(DPTAB_TESTS "Build the tests" OFF)
+option(DPTAB_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(DPTAB_PORTABLE "Build a package that carries its libraries to other machines" OFF)
 
 # Without the last two, loops over the shared formulas do not vectorise. Neither changes a result.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-fopenmp-simd;-fno-math-errno;-fno-trapping-math>")
+
+if(DPTAB_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-O1;-fno-omit-frame-pointer>")
+  add_link_options(${sanitizers})
+endif()
+if(DPTAB_PORTABLE)
+  set(HDF5_USE_STATIC_LIBRARIES ON)
+  add_link_options(LINKER:--as-needed)
+endif()
 
 add_subdirectory(kernels)
 add_subdirectory(model)
@@ -28,6 +40,8 @@ include(Lammps)
 if(DPTAB_HOSTS)
   add_subdirectory(plugin)
 endif()
+
+include(Install)
 
 if(DPTAB_TESTS)
   enable_testing()
