@@ -15,10 +15,10 @@ bool is_pair_energy(const Node& node) {
   return (node.op == "PairTab" || node.op == "TabInter") && node.port == 0;
 }
 
-// Both short-range operations take distances and neighbours from one environment matrix, at these inputs.
-Layout neighbors_of(const Node& node, size_t first_input, int types) {
-  const Node& distances = strip(node.input(first_input));
-  const Node& neighbors = strip(node.input(first_input + 1));
+// The blend takes distances and neighbours from one environment matrix.
+Layout neighbors_of(const Node& node, int types) {
+  const Node& distances = strip(node.input(1));
+  const Node& neighbors = strip(node.input(2));
   if (distances.port != 2 || neighbors.port != 3 || distances.name != neighbors.name) {
     unexpected(node, "a short-range term over the neighbours of one descriptor");
   }
@@ -115,8 +115,9 @@ class EnergyReader {
 
   PairTable pair_table() {
     const int types = model_.types;
-    neighbors_of(*table_, 3, types);
-    if (&strip(table_->input(3)) != &strip(blend_->input(1)))
+    const Layout layout = neighbors_of(*blend_, types);
+    if (&strip(table_->input(3)) != &strip(blend_->input(1)) ||
+        &strip(table_->input(4)) != &strip(blend_->input(2)))
       unexpected(*table_, "a table over the blended neighbours");
     const std::vector<double> info = read_vector(probe_, table_->input(0));  // start, step, rows, types
     require_length(info.size(), 4, "the short-range table's tab_info");
@@ -125,14 +126,29 @@ class EnergyReader {
             limits::kTableRows, " rows and ", types, " types");
     const int rows = static_cast<int>(std::lround(info[2]));
     const int64_t pairs = int64_t{types} * types;
-    return {.slots = neighbors_of(*blend_, 1, types).selection(),
-            .excluded = std::vector<bool>(pairs),
-            .blend = switch_between(blend_->real("rmin"), blend_->real("rmax")),
-            .softness = blend_->real("alpha"),
-            .grid = {info[0], info[1], rows},
-            .cubics = {pairs, int64_t{4} * rows, read_vector(probe_, table_->input(1))},
-            .bias = table_bias_,
-            .shares_virial = true};
+    PairTable table{.slots = layout.selection(),
+                    .excluded = std::vector<bool>(pairs),
+                    .blend = switch_between(blend_->real("rmin"), blend_->real("rmax")),
+                    .softness = blend_->real("alpha"),
+                    .grid = {info[0], info[1], rows},
+                    .cubics = {pairs, int64_t{4} * rows, read_vector(probe_, table_->input(1))},
+                    .bias = table_bias_,
+                    .shares_virial = true};
+    if (layout.mixed && types > 1) treat_neighbors_as_first_type(table.cubics);
+    return table;
+  }
+
+  // TensorFlow's operation takes a neighbour's block for its type, and the nets were trained on top of that.
+  void treat_neighbors_as_first_type(Matrix& cubics) {
+    require_shape(cubics, cubics.rows, cubics.columns, "the short-range table");
+    for (int64_t pair = 0; pair < cubics.rows; ++pair) {
+      const int64_t first = pair - pair % model_.types;
+      if (pair != first) std::copy_n(cubics[first].begin(), cubics.columns, cubics[pair].begin());
+    }
+    model_.notes.emplace_back(
+        "with se_atten, DeePMD-kit's TensorFlow back end looks up every neighbour in the short-range table "
+        "as the "
+        "model's first type; the model was trained so, and is run so");
   }
 
   Probe probe_;
