@@ -24,18 +24,26 @@ fs::path own_folder() {
 // Found at load, because a relative name goes stale when the working directory changes.
 const fs::path kOwnFolder = own_folder();
 
+// Empty if there is no such module.
+fs::path path_of(const std::string& file) {
+  for (const fs::path& folder : {kOwnFolder / "", kOwnFolder.parent_path() / "lib/dptab/"}) {
+    fs::path path = folder / file;
+    if (std::error_code unreadable; path.is_absolute() && fs::exists(path, unreadable)) return path;
+  }
+  return {};
+}
+
 }  // namespace
 
 void* find_in_module(const std::string& file, const char* symbol) {
-  for (const fs::path& folder : {kOwnFolder / "", kOwnFolder.parent_path() / "lib/dptab/"}) {
-    const fs::path path = folder / file;
-    if (std::error_code unreadable; !path.is_absolute() || !fs::exists(path, unreadable)) continue;
-    void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* address = module != nullptr ? dlsym(module, symbol) : nullptr;
-    if (address == nullptr) fail("cannot open ", path.string(), ": ", dlerror());
-    return address;
-  }
-  fail("the module ", file, " is not in ", kOwnFolder.string());
+  const fs::path path = path_of(file);
+  if (path.empty()) fail("the module ", file, " is not in ", kOwnFolder.string());
+  void* module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* address = module != nullptr ? dlsym(module, symbol) : nullptr;
+  if (address == nullptr) fail("cannot open ", path.string(), ": ", dlerror());
+  return address;
 }
+
+bool has_module(const std::string& file) { return !path_of(file).empty(); }
 
 }  // namespace dptab

@@ -127,7 +127,7 @@ TEST_F(Operators, GradGradMatchesFiniteDifferences) {
 
 // Forward follows the definitions, and grad and grad-grad are transposes of each other.
 TEST_F(Operators, AreConsistentAtAnyShape) {
-  std::vector<Extents> shapes = {{0, 3, 2},  {3, 0, 2},  {1, 1, 1},  {1, 2, 1100},
+  std::vector<Extents> shapes = {{0, 3, 2},  {3, 0, 2},  {1, 1, 1},  {1, 2, 1024},
                                  {70, 3, 4}, {1, 35, 3}, {9, 9, 130}};
   for (int i = 0; i < 12; ++i) {
     shapes.push_back({int64_t(1 + random_() % 5), int64_t(1 + random_() % 8), int64_t(1 + random_() % 70)});

@@ -1,0 +1,24 @@
+# A GPU module that runs on the host. The kernels are the real ones.
+add_library(dptab_emulator MODULE
+  ${PROJECT_SOURCE_DIR}/kernels/gpu/device/module.cpp emulator/runtime.cpp emulator/threads.cpp)
+set_target_properties(dptab_emulator PROPERTIES PREFIX "")
+target_include_directories(dptab_emulator PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(dptab_emulator PRIVATE DPTAB_VENDOR_HEADER="tests/kernels/gpu/emulator/vendor.h")
+# Kernels view the same memory as several types, and fibers cannot keep a shadow stack.
+target_compile_options(dptab_emulator PRIVATE -O1 -fno-strict-aliasing -fcf-protection=none)
+
+add_executable(gpu_test main.cpp launch_test.cpp)
+target_link_libraries(gpu_test PRIVATE dptab_gpu dptab_operator_suite GTest::gtest)
+target_compile_options(gpu_test PRIVATE -O1)
+# Beside the modules.
+set_target_properties(gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(gpu_test dptab_emulator)
+
+foreach(name gpu gpu_emulator_32 gpu_emulator_64)
+  add_test(NAME ${name} COMMAND gpu_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data)
+  if(name MATCHES "[0-9]+$")
+    set_tests_properties(${name} PROPERTIES
+      ENVIRONMENT "DPTAB_GPU_MODULE=$<TARGET_FILE:dptab_emulator>;DPTAB_EMULATOR_LANES=${CMAKE_MATCH_0}")
+  endif()
+endforeach()
+set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
