@@ -18,6 +18,7 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 
 option(DPTAB_TESTS "Build the tests" OFF)
 option(DPTAB_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(DPTAB_FUZZ "Build the fuzzers with libFuzzer; needs clang and DPTAB_SANITIZE" OFF)
 option(DPTAB_PORTABLE "Build a package that carries its libraries to other machines" OFF)
 
 # Without the last two, loops over the shared formulas do not vectorise. Neither changes a result.
@@ -27,6 +28,9 @@ if(DPTAB_SANITIZE)
   set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-O1;-fno-omit-frame-pointer>")
   add_link_options(${sanitizers})
+endif()
+if(DPTAB_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-fsanitize=fuzzer-no-link>)
 endif()
 if(DPTAB_PORTABLE)
   set(HDF5_USE_STATIC_LIBRARIES ON)

@@ -1,0 +1,3 @@
+add_library(dptab_graph_draft STATIC draft.cpp)
+target_link_libraries(dptab_graph_draft PUBLIC dptab_graph)
+target_compile_options(dptab_graph_draft PRIVATE -O1)
