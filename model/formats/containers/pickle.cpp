@@ -86,12 +86,12 @@ std::vector<int64_t> extents(const Field& tuple) {
 
 class Unpickler {
  public:
-  Unpickler(Zip& zip, const std::string& folder)
-      : zip_(zip), folder_(folder), bytes_(zip.read(folder + "data.pkl")), rest_(bytes_) {}
+  Unpickler(std::string_view bytes, const ReadStorage& read_storage)
+      : rest_(bytes), read_storage_(read_storage), source_bytes_(std::ssize(bytes)) {}
 
   Tree run() {
     for (auto opcode = take<Opcode>(); opcode != Opcode::stop; opcode = take<Opcode>()) step(opcode);
-    top().require_in_proportion(zip_.bytes_read());
+    top().require_in_proportion(source_bytes_);
     return top();
   }
 
@@ -179,7 +179,10 @@ class Unpickler {
     const std::vector<Field> id = arguments[0].items();
     require_sound(id.size() == 5, "a tensor names no storage");
     const auto [storage, is_new] = storages_.try_emplace(id[2].text());
-    if (is_new) storage->second = zip_.read(folder_ + "data/" + storage->first);
+    if (is_new) {
+      storage->second = read_storage_(storage->first);
+      source_bytes_ += std::ssize(storage->second);
+    }
 
     const std::string& type = id[1].text();
     const auto read = type == "DoubleStorage"  ? gather<double>
@@ -196,7 +199,7 @@ class Unpickler {
     Array array{shape, read(storage->second, arguments[1].integer(0, INT_MAX), shape, strides),
                 type == "FloatStorage"};
     values_ += std::ssize(array.values);
-    require_sound(values_ <= 4 * zip_.bytes_read(), "its tensors repeat their storages many times over");
+    require_sound(values_ <= 4 * source_bytes_, "its tensors repeat their storages many times over");
     return array;
   }
 
@@ -263,10 +266,9 @@ class Unpickler {
     }
   }
 
-  Zip& zip_;
-  std::string folder_;
-  std::string bytes_;
   std::string_view rest_;
+  const ReadStorage& read_storage_;
+  int64_t source_bytes_;
   Tree::List stack_;
   std::vector<size_t> marks_;
   std::map<uint32_t, Tree> memo_;
@@ -276,6 +278,8 @@ class Unpickler {
 
 }  // namespace
 
-Tree parse_pickle(Zip& zip, const std::string& folder) { return Unpickler(zip, folder).run(); }
+Tree parse_pickle(std::string_view bytes, const ReadStorage& read_storage) {
+  return Unpickler(bytes, read_storage).run();
+}
 
 }  // namespace dptab::model

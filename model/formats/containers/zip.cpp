@@ -3,6 +3,7 @@
 #include <minizip/unzip.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <array>
 
 #include "kernels/limits.h"
@@ -13,6 +14,7 @@ namespace dptab::model {
 namespace {
 
 constexpr std::string_view kAdvice = ". Copy or download the model again";
+constexpr size_t kLongestTrailer = 22 + 65535;
 constexpr uint64_t kBestDeflateRatio = 1032;
 
 }  // namespace
@@ -42,8 +44,10 @@ void* Zip::open(Source& source) {
 }
 
 Zip::Zip(std::string_view bytes) : source_{bytes}, archive_(open(source_), unzClose) {
-  require(archive_ != nullptr, "the zip archive has no directory at its end, so it is truncated or damaged",
-          kAdvice);
+  // Some versions of minizip salvage what they can of a truncated archive.
+  const std::string_view tail = bytes.substr(bytes.size() - std::min(bytes.size(), kLongestTrailer));
+  require(archive_ != nullptr && tail.rfind("PK\x05\x06") != std::string_view::npos,
+          "the zip archive has no directory at its end, so it is truncated or damaged", kAdvice);
   for (int status = unzGoToFirstFile(archive_.get()); status != UNZ_END_OF_LIST_OF_FILE;
        status = unzGoToNextFile(archive_.get())) {
     unz_file_info64 info{};

@@ -19,10 +19,8 @@ class Zip {
   bool has(const std::string& name) const { return entries_.contains(name); }
   // The shortest name that ends with `ending`, less that ending.
   std::optional<std::string> folder_of(const std::string& ending) const;
-  // Verifies the checksum.
+  // Verifies the checksum, and that all reads together stay within limits::kFileBytes.
   std::string read(const std::string& name);
-  // What `read` has returned in all. It stays within limits::kFileBytes.
-  int64_t bytes_read() const { return bytes_read_; }
 
  private:
   struct Source {

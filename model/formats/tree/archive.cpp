@@ -1,4 +1,5 @@
 #include "model/formats/containers/parsers.h"
+#include "model/formats/containers/zip.h"
 #include "model/formats/tree/parts.h"
 
 namespace dptab::model {
@@ -21,7 +22,12 @@ Model read_torchscript(Zip& zip, const std::string& folder) {
           "the file was written on a big-endian machine, which is not supported");
   const std::string modifier = folder + "extra/data_modifier.pth";
   require(!zip.has(modifier) || zip.read(modifier).empty(), tree::kModifierRefusal);
-  return read_tree(describe_modules(parse_pickle(zip, folder)), "TorchScript");
+  const Tree modules = parse_pickle(zip.read(folder + "data.pkl"),
+                                    [&](const std::string& key) { return zip.read(folder + "data/" + key); });
+  // The program is frozen into the file, and early versions of it ignore a linear model's own bias.
+  const std::string program = folder + "code/__torch__/deepmd/pt/model/atomic_model/linear_atomic_model.py";
+  const bool adds_bias = !zip.has(program) || zip.read(program).find("_fetch_out_stat") != std::string::npos;
+  return read_tree(describe_modules(modules, adds_bias), "TorchScript");
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ enum class Neighbors {
 Model read_tree(const Tree& tree, std::string_view format, Neighbors neighbors = Neighbors::slots);
 
 // The description that DeePMD-kit would write for these TorchScript modules.
-Tree describe_modules(const Tree& modules);
+Tree describe_modules(const Tree& modules, bool linear_adds_bias = true);
 
 // A .pth, .pt2 or .pte file.
 Model read_archive(std::string_view bytes);

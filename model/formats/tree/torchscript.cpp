@@ -157,9 +157,10 @@ Tree fitting(const Field& module) {
                "default_fparam_tensor emask md");
 }
 
-Tree atomic_model(const Field& module) {
+Tree atomic_model(const Field& module, bool linear_adds_bias) {
+  const bool has_bias = module["out_bias"] && (linear_adds_bias || !module["models"]);
   Tree map = Tree::map({{"@class", Tree("Model")},
-                        {"@variables", module["out_bias"] ? attributes(module, {"out_bias"}) : Tree()},
+                        {"@variables", has_bias ? attributes(module, {"out_bias"}) : Tree()},
                         {"atom_exclude_types", excluded_types(module["atom_excl"])},
                         {"pair_exclude_types", excluded_pairs(module["pair_excl"])}});
   const std::string ignored = "out_bias out_std atom_excl pair_excl ";
@@ -178,7 +179,8 @@ Tree atomic_model(const Field& module) {
   map.set("type", Tree(name == "LinearEnergyAtomicModel"        ? "linear"
                        : name == "DPZBLLinearEnergyAtomicModel" ? "zbl"
                                                                 : name));
-  map.set("models", children(module["models"], atomic_model));
+  map.set("models", children(module["models"],
+                             [&](const Field& part) { return atomic_model(part, linear_adds_bias); }));
   return carry(map, module, "type_map weights sw_rmin sw_rmax smin_alpha",
                ignored + "rcuts nsels zbl_weight");
 }
@@ -188,15 +190,15 @@ Tree atomic_model(const Field& module) {
 
 namespace dptab::model {
 
-Tree describe_modules(const Tree& modules) {
+Tree describe_modules(const Tree& modules, bool linear_adds_bias) {
   const Field root(modules, "module");
   if (root["backbone_model"]) {
     return Tree::map({{"model", Tree::map({{"@class", Tree("Model")}, {"type", Tree("spin_ener")}})}});
   }
   require(bool(root["atomic_model"]), "this TorchScript program (of class ", excerpt(root["@class"].text()),
           ") is not a DeePMD-kit model");
-  return Tree::map(
-      {{"model", tree::atomic_model(root["atomic_model"])}, {"min_nbor_dist", root["min_nbor_dist"].tree()}});
+  return Tree::map({{"model", tree::atomic_model(root["atomic_model"], linear_adds_bias)},
+                    {"min_nbor_dist", root["min_nbor_dist"].tree()}});
 }
 
 }  // namespace dptab::model
