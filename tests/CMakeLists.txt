@@ -16,6 +16,7 @@ target_compile_options(dptab_samples PRIVATE -O1)
 
 add_subdirectory(fuzz)
 add_subdirectory(kernels/operators)
+add_subdirectory(model/formats)
 add_subdirectory(model/formats/graph)
 if(DPTAB_HOSTS)
   add_subdirectory(plugin)
