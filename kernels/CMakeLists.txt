@@ -3,4 +3,5 @@ target_include_directories(dptab_kernels PUBLIC $<BUILD_INTERFACE:${PROJECT_SOUR
 target_compile_features(dptab_kernels PUBLIC cxx_std_20)
 
 add_subdirectory(operators)
+add_subdirectory(cpu)
 add_subdirectory(gpu)

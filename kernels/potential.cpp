@@ -77,17 +77,21 @@ void check_values(const Term& term, const Recipe& recipe) {
 void check_values(const Recipe& recipe, const Part& part) {
   require_finite(part.hidden);
   require_finite(part.output, "the output layer");
-  std::vector<int> writers(part.features);
+  for (const Term& term : part.terms) check_values(term, recipe);
+}
+
+void check_runs(const Part& part) {
+  int64_t next[2] = {0, part.first_faint};
   for (const Term& term : part.terms) {
-    check_values(term, recipe);
     for (const Run& run : term.runs) {
-      require(run.input >= part.first_faint || run.input + run.count <= part.first_faint,
-              "a run of fitting inputs is only partly faint");
-      for (int m = 0; m < run.count; ++m) ++writers[run.input + m];
+      int64_t& expected = next[run.input >= part.first_faint];
+      require(run.input == expected, "a run of fitting inputs starts at ", run.input, ", expected ",
+              expected);
+      expected += run.count;
     }
   }
-  require(std::count(writers.begin(), writers.end(), 1) == part.features,
-          "the runs do not cover the fitting inputs exactly");
+  require(next[0] == part.first_faint && next[1] == part.features,
+          "the runs do not cover the fitting inputs");
 }
 
 void check_values(const Element& element) {
@@ -139,6 +143,7 @@ void Potential::check_shapes() const {
     require(!part.hidden.empty() && !part.hidden.front().skip, "a fitting net lacks a plain first layer");
     require_chain(part.hidden, inputs, part.output.size());
     for (const Term& term : part.terms) check_shape(term, element_count(), part.features);
+    check_runs(part);
   });
 }
 

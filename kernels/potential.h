@@ -72,6 +72,7 @@ struct Part {
   std::vector<Term> terms;
   int features = 0;
   // Features from this one on carry so little weight that float32 serves them at full precision too.
+  // On each side of it, the runs follow each other in the order of their terms.
   int first_faint = 0;
   Network hidden;              // at least one layer; the first has no skip
   std::vector<double> output;  // the energy is the last layer's values times these

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernels/cpu/neighbors.h"
+#include "kernels/cpu/packed.h"
+
+// The vector kernels, compiled once per instruction set. Each works on one block of centres.
+namespace dptab::cpu {
+
+// The fitting net's inputs, by centre. The net replaces the features with the energy's gradient by them.
+template <class T>
+struct Inputs {
+  int strong = 0;
+  Rows<T> values;     // the strong features, then the parameters
+  Rows<float> faint;  // the other features
+};
+
+// What a term keeps between its two passes.
+template <class T>
+struct TermState {
+  Pairs pairs;
+  Aligned<T> sums;  // [centre][c][padded channel]
+};
+
+// For one centre at a time. A sample is a point at which a table is read.
+template <class T>
+struct SampleScratch {
+  Aligned<double> x;         // by sample
+  Aligned<T> weights[4];     // by sample
+  Aligned<T> t;              // by sample
+  std::vector<int> rows;     // by sample
+  Aligned<T> values;         // [sample][c]: the gradient's polynomial
+  Aligned<T> slopes;         // [sample][c], by x
+  std::vector<int> touched;  // rows
+  std::vector<char> seen;    // by row; all zero between tables
+  Aligned<T> moments;        // [row][c][power]; all zero between tables
+  Aligned<T> polynomials;    // [row][power][c]
+  Aligned<T> gradient;       // [c][padded channel], by the sums
+  Aligned<T> by_axis;        // [channel][c]
+  Rows<double> angular;      // by neighbour: Q[1..3] and w, then the gradients by them
+};
+
+template <class T>
+struct NetScratch {
+  Rows<T> values[2];
+  std::vector<Rows<T>> slopes;  // by layer
+  Rows<float> faint;
+};
+
+template <class T>
+struct Kernels {
+  Tile tile;
+  // Sums the term's tables over its pairs, and writes its features.
+  void (*describe)(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch,
+                   Inputs<T>& inputs);
+  // Adds the net to `energies`, and leaves its gradient times `shares` in the inputs.
+  void (*fit)(const PackedPart<T>& part, std::span<const double> shares, NetScratch<T>& scratch,
+              Inputs<T>& inputs, std::span<double> energies);
+  // Carries that gradient back to the term's pairs.
+  void (*pull)(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch,
+               const Inputs<T>& inputs);
+  Virial (*virial)(const Pairs& pairs);
+  // Runs multiply-adds in registers, and returns how many operations that was.
+  double (*spin)(int64_t rounds);
+};
+
+struct InstructionSet {
+  std::string name;
+  Kernels<double> full;
+  Kernels<float> mixed;
+};
+
+// Those that this processor runs, the best first.
+std::vector<InstructionSet> usable_instruction_sets();
+
+}  // namespace dptab::cpu

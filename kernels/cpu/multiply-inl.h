@@ -1,0 +1,147 @@
+// Matrix products on register tiles. Like every -inl.h file, kernels.cpp includes it once per instruction
+// set.
+
+#include <algorithm>
+
+#include "kernels/cpu/packed.h"
+
+#if defined(DPTAB_CPU_MULTIPLY_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DPTAB_CPU_MULTIPLY_INL_H
+#undef DPTAB_CPU_MULTIPLY_INL_H
+#else
+#define DPTAB_CPU_MULTIPLY_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace dptab::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+#define DPTAB_UNROLL _Pragma("GCC unroll 32")
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+constexpr int64_t kLanes = hn::MaxLanes(Tag<T>());
+
+// AVX-512 and NEON have 32 vector registers, and the rest 16.
+constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
+constexpr int kTileVectors = kManyRegisters ? 3 : 2;
+constexpr int kTileRows = kManyRegisters ? 8 : 6;
+
+// kRows x kVectors sums that stay in registers.
+template <class D, int kRows, int kVectors>
+class Accumulators {
+ public:
+  using T = hn::TFromD<D>;
+  static constexpr int64_t kStep = hn::MaxLanes(D());
+
+  HWY_INLINE void load_or_zero(bool load, const T* from, int64_t stride) {
+    DPTAB_UNROLL for (int row = 0; row < kRows; ++row) {
+      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sums[row][v] = load ? hn::LoadU(D(), from + row * stride + v * kStep) : hn::Zero(D());
+      }
+    }
+  }
+
+  // Adds left[kRows][depth] times right[depth][kVectors vectors].
+  HWY_INLINE void add_product(const T* left, int64_t left_stride, const T* right, int64_t right_stride,
+                              int64_t depth) {
+    _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; ++k, right += right_stride) {
+      hn::Vec<D> across[kVectors];
+      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) across[v] = hn::LoadU(D(), right + v * kStep);
+      DPTAB_UNROLL for (int row = 0; row < kRows; ++row) {
+        const hn::Vec<D> factor = hn::Set(D(), left[row * left_stride + k]);
+        DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) sums[row][v] =
+            hn::MulAdd(factor, across[v], sums[row][v]);
+      }
+    }
+  }
+
+  HWY_INLINE void store(T* to, int64_t stride) const {
+    DPTAB_UNROLL for (int row = 0; row < kRows; ++row) {
+      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v)
+          hn::StoreU(sums[row][v], D(), to + row * stride + v * kStep);
+    }
+  }
+
+  hn::Vec<D> sums[kRows][kVectors];
+};
+
+template <class T>
+struct Product {
+  const T* left;
+  int64_t left_stride;
+  const T* panel;
+  int64_t depth;
+  T* out;
+  int64_t out_stride;
+  bool adds;
+};
+
+template <int kRows, int kVectors, class T>
+HWY_INLINE void multiply_tile(const Product<T>& product, int64_t row) {
+  Accumulators<Tag<T>, kRows, kVectors> tile;
+  T* out = product.out + row * product.out_stride;
+  tile.load_or_zero(product.adds, out, product.out_stride);
+  tile.add_product(product.left + row * product.left_stride, product.left_stride, product.panel,
+                   kVectors * kLanes<T>, product.depth);
+  tile.store(out, product.out_stride);
+}
+
+// `rows` is even.
+template <int kVectors, class T>
+HWY_NOINLINE void multiply_panel(const Product<T> product, int64_t rows, int64_t vectors) {
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors) return multiply_panel<kVectors - 1>(product, rows, vectors);
+  }
+  int64_t row = 0;
+  // Two tiles of four rows are faster than a full one and one of two.
+  for (; row + kTileRows <= rows && (kTileRows != 6 || rows - row != 8); row += kTileRows) {
+    multiply_tile<kTileRows, kVectors>(product, row);
+  }
+  for (; row + 4 <= rows; row += 4) multiply_tile<4, kVectors>(product, row);
+  if (row < rows) multiply_tile<2, kVectors>(product, row);
+}
+
+// out = left right, or out += left right. Both need room for an even number of rows.
+template <class T>
+void multiply(const Rows<T>& left, int64_t rows, const Panels<T>& right, Rows<T>& out, bool adds) {
+  // A slice of a panel stays in the first-level cache while the rows pass over it.
+  constexpr int64_t kWidth = kTileVectors * kLanes<T>;
+  constexpr int64_t kDeepest = 256;
+  const int64_t slices = std::max<int64_t>(1, (right.depth + kDeepest - 1) / kDeepest);
+  for (int64_t slice = 0; slice < slices; ++slice) {
+    const int64_t first = right.depth * slice / slices;
+    const int64_t depth = right.depth * (slice + 1) / slices - first;
+    for (int64_t column = 0; column < right.columns; column += kWidth) {
+      const int64_t width = std::min(kWidth, right.columns - column);
+      const T* panel = right.values.data() + column * right.depth + first * width;
+      multiply_panel<kTileVectors, T>(
+          {left[0] + first, left.stride(), panel, depth, out[0] + column, out.stride(), adds || slice > 0},
+          rows + rows % 2, width / kLanes<T>);
+    }
+  }
+}
+
+template <class T>
+double spin(int64_t rounds) {
+  constexpr int kSums = kTileRows * kTileVectors;
+  volatile T seed = 0.5;
+  const auto half = hn::Set(Tag<T>(), T(seed));
+  hn::Vec<Tag<T>> sums[kSums];
+  DPTAB_UNROLL for (int index = 0; index < kSums; ++index) sums[index] = hn::Set(Tag<T>(), T(seed));
+  for (int64_t round = 0; round < rounds; ++round) {
+    DPTAB_UNROLL for (int index = 0; index < kSums; ++index) sums[index] =
+        hn::MulAdd(sums[index], half, half);
+  }
+  DPTAB_UNROLL for (int index = 0; index < kSums; ++index) seed = hn::GetLane(sums[index]);
+  return 2.0 * kSums * kLanes<T> * static_cast<double>(rounds);
+}
+
+}  // namespace dptab::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,215 @@
+// Sums of one table over many samples. A sum is linear in the table, so the samples' powers of t are added up
+// per row first, and a row's coefficients are read once, not once per sample. Going back, each row that was
+// touched becomes one scalar polynomial per component c.
+
+#include <algorithm>
+
+#include "kernels/cpu/kernels.h"
+
+#if defined(DPTAB_CPU_TABLE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef DPTAB_CPU_TABLE_INL_H
+#undef DPTAB_CPU_TABLE_INL_H
+#else
+#define DPTAB_CPU_TABLE_INL_H
+#endif
+
+#include "kernels/cpu/multiply-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace dptab::cpu::HWY_NAMESPACE {
+
+// Samples whose polynomials are evaluated together, to hide the latency of Horner's rule.
+constexpr int kInterleaved = 4;
+
+template <class T>
+void reserve_rows(const PackedTerm<T>& term, SampleScratch<T>& scratch) {
+  const Size coefficients = Size(term.most_rows) * term.source->sums() * term.source->powers;
+  room_for(scratch.touched, term.most_rows);
+  room_for(scratch.seen, term.most_rows);
+  room_for(scratch.moments, coefficients);
+  room_for(scratch.polynomials, coefficients);
+}
+
+template <class T>
+void reserve_samples(Size count, SampleScratch<T>& scratch) {
+  for (Aligned<T>& weights : scratch.weights) room_for(weights, count);
+  room_for(scratch.x, count);
+  room_for(scratch.t, count);
+  room_for(scratch.rows, count);
+  room_for(scratch.values, (count + kInterleaved) * 4);
+  room_for(scratch.slopes, (count + kInterleaved) * 4);
+}
+
+// Gives each sample its row and t, and returns the rows that have a sample.
+template <class T>
+HWY_INLINE std::span<const int> locate(const PackedTable<T>& table, const double* x, int64_t count,
+                                       SampleScratch<T>& scratch) {
+  constexpr int kMostToCount = 48;
+  const double* knots = table.knots.data();
+  int* HWY_RESTRICT rows = scratch.rows.data();
+  if (table.rows() <= kMostToCount) {
+    const Tag<double> d;
+    const hn::RebindToSigned<decltype(d)> wide;
+    const hn::Rebind<int32_t, decltype(d)> narrow;
+    for (int64_t sample = 0; sample < count; sample += kLanes<double>) {
+      const auto points = hn::LoadU(d, x + sample);
+      auto row = hn::Zero(wide);
+      for (int knot = 1; knot < table.rows(); ++knot) {
+        row = hn::Sub(row, hn::BitCast(wide, hn::VecFromMask(d, hn::Ge(points, hn::Set(d, knots[knot])))));
+      }
+      const auto halved = hn::TruncateTo(hn::RebindToUnsigned<decltype(narrow)>(),
+                                         hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), row));
+      hn::StoreU(hn::BitCast(narrow, halved), narrow, rows + sample);
+    }
+  } else {
+    for (int64_t sample = 0; sample < count; ++sample)
+      rows[sample] = find_row(knots, table.rows(), x[sample]);
+  }
+  int* HWY_RESTRICT touched = scratch.touched.data();
+  char* HWY_RESTRICT seen = scratch.seen.data();
+  T* HWY_RESTRICT t = scratch.t.data();
+  const auto* spans = table.spans.data();
+  size_t found = 0;
+  for (int64_t sample = 0; sample < count; ++sample) {
+    const int row = rows[sample];
+    t[sample] = static_cast<T>((x[sample] - spans[row].middle) * spans[row].scale);
+    touched[found] = row;
+    found += !seen[row];
+    seen[row] = 1;
+  }
+  for (size_t index = 0; index < found; ++index) seen[touched[index]] = 0;
+  return {touched, found};
+}
+
+// moments[row][c][n] += weights[c] t^n
+template <int kSums, int kPowers, class T>
+HWY_INLINE void add_powers(int64_t first, int64_t count, SampleScratch<T>& scratch) {
+  const hn::CappedTag<T, kPowers> d;
+  const hn::RebindToUnsigned<decltype(d)> bits;
+  constexpr int kStep = hn::MaxLanes(d);
+  const auto one = hn::Set(d, 1);
+  const T* weights[kSums];
+  for (int c = 0; c < kSums; ++c) weights[c] = scratch.weights[c].data() + first;
+  const T* t = scratch.t.data();
+  const int* rows = scratch.rows.data();
+  T* all = scratch.moments.data();
+  for (int64_t sample = 0; sample < count; ++sample) {
+    auto square = hn::Set(d, t[sample]);
+    auto power = one;
+    DPTAB_UNROLL for (int bit = 1; bit < kStep; bit *= 2) {
+      const auto factor =
+          hn::IfThenElse(hn::RebindMask(d, hn::TestBit(hn::Iota(bits, 0), hn::Set(bits, bit))), square, one);
+      power = bit == 1 ? factor : hn::Mul(power, factor);
+      square = hn::Mul(square, square);
+    }
+    hn::Vec<decltype(d)> weight[kSums];
+    DPTAB_UNROLL for (int c = 0; c < kSums; ++c) weight[c] = hn::Set(d, weights[c][sample]);
+    T* moments = all + int64_t{rows[sample]} * kSums * kPowers;
+    DPTAB_UNROLL for (int n = 0; n < kPowers; n += kStep) {
+      DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
+        hn::Store(hn::MulAdd(weight[c], power, hn::Load(d, moments + c * kPowers + n)), d,
+                  moments + c * kPowers + n);
+      }
+      power = hn::Mul(power, square);
+    }
+  }
+}
+
+// Adds moments times coefficients to the sums' channels from `channel` on.
+template <int kSums, int kPowers, int kVectors, class T>
+HWY_INLINE void apply_rows(const PackedTable<T>& table, std::span<const int> rows, const T* moments,
+                           int64_t channel, int64_t channels, T* sums) {
+  for (; channel + kVectors * kLanes<T> <= channels; channel += kVectors * kLanes<T>) {
+    Accumulators<Tag<T>, kSums, kVectors> tile;
+    tile.load_or_zero(true, sums + channel, channels);
+    for (const int64_t row : rows) {
+      tile.add_product(moments + row * kSums * kPowers, kPowers,
+                       table.by_power.data() + row * kPowers * channels + channel, channels, kPowers);
+    }
+    tile.store(sums + channel, channels);
+  }
+  if constexpr (kVectors > 1)
+    apply_rows<kSums, kPowers, kVectors - 1>(table, rows, moments, channel, channels, sums);
+}
+
+// sums[c][channel] += weights[c][first + sample] * table(x[sample]), over the samples.
+template <int kSums, int kPowers, class T>
+HWY_NOINLINE void sum_table(const PackedTerm<T>& term, const PackedTable<T>& table, const double* x,
+                            int64_t first, int64_t count, SampleScratch<T>& scratch, T* sums) {
+  const std::span<const int> rows = locate(table, x, count, scratch);
+  add_powers<kSums, kPowers>(first, count, scratch);
+  T* moments = scratch.moments.data();
+  apply_rows<kSums, kPowers, kManyRegisters || kSums == 1 ? 4 : 3>(table, rows, moments, 0,
+                                                                   term.padded_channels, sums);
+  for (const int64_t row : rows) std::fill_n(moments + row * kSums * kPowers, kSums * kPowers, 0);
+}
+
+// polynomials[row][n][c] = sum over channels of gradient[c] * coefficient n
+template <int kSums, int kPowers, class T>
+HWY_INLINE void contract_row(const PackedTerm<T>& term, const PackedTable<T>& table, int64_t row,
+                             SampleScratch<T>& scratch) {
+  const hn::CappedTag<T, kPowers> d;
+  constexpr int kStep = hn::MaxLanes(d);
+  constexpr int kVectors = std::min(kPowers / kStep, kSums == 1 || kManyRegisters ? 4 : 2);
+  const T* coefficients = table.by_channel.data() + row * term.channels * kPowers;
+  T* polynomial = scratch.polynomials.data() + row * kPowers * kSums;
+  for (int64_t n = 0; n < kPowers; n += int64_t{kVectors} * kStep) {
+    Accumulators<hn::CappedTag<T, kPowers>, kSums, kVectors> tile;
+    tile.load_or_zero(false, polynomial, 0);
+    tile.add_product(scratch.gradient.data(), term.padded_channels, coefficients + n, kPowers, term.channels);
+    if constexpr (kSums == 1) {
+      tile.store(polynomial + n, 0);
+    } else {
+      DPTAB_UNROLL for (int64_t v = 0; v < kVectors; ++v) {
+        hn::StoreInterleaved4(tile.sums[0][v], tile.sums[1][v], tile.sums[2][v], tile.sums[3][v], d,
+                              polynomial + (n + v * kStep) * kSums);
+      }
+    }
+  }
+}
+
+// Leaves in values and slopes [first + sample][c] the table's product with gradient[c], and its slope by x.
+// It may write to the next few samples too.
+template <int kSums, int kPowers, class T>
+HWY_NOINLINE void contract_table(const PackedTerm<T>& term, const PackedTable<T>& table, const double* x,
+                                 int64_t first, int64_t count, SampleScratch<T>& scratch) {
+  for (const int row : locate(table, x, count, scratch))
+    contract_row<kSums, kPowers>(term, table, row, scratch);
+  int* rows = scratch.rows.data();
+  T* t = scratch.t.data();
+  std::fill_n(rows + count, kInterleaved, rows[0]);
+  std::fill_n(t + count, kInterleaved, 0);
+  const hn::CappedTag<T, kSums> d;
+  const T* polynomials = scratch.polynomials.data();
+  const auto* spans = table.spans.data();
+  T* values = scratch.values.data() + first * kSums;
+  T* slopes = scratch.slopes.data() + first * kSums;
+  for (int64_t c = 0; c < kSums; c += hn::MaxLanes(d)) {
+    for (int64_t sample = 0; sample < count; sample += kInterleaved) {
+      const T* polynomial[kInterleaved];
+      hn::Vec<decltype(d)> at[kInterleaved], value[kInterleaved], slope[kInterleaved];
+      DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
+        polynomial[k] = polynomials + int64_t{rows[sample + k]} * kPowers * kSums + c;
+        at[k] = hn::Set(d, t[sample + k]);
+        slope[k] = hn::LoadU(d, polynomial[k] + (kPowers - 1) * kSums);
+        value[k] = hn::MulAdd(slope[k], at[k], hn::LoadU(d, polynomial[k] + (kPowers - 2) * kSums));
+      }
+      DPTAB_UNROLL for (int64_t n = kPowers - 3; n >= 0; --n) {
+        DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
+          slope[k] = hn::MulAdd(slope[k], at[k], value[k]);
+          value[k] = hn::MulAdd(value[k], at[k], hn::LoadU(d, polynomial[k] + n * kSums));
+        }
+      }
+      DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
+        const auto scale = hn::Set(d, static_cast<T>(spans[rows[sample + k]].scale));
+        hn::StoreU(value[k], d, values + (sample + k) * kSums + c);
+        hn::StoreU(hn::Mul(slope[k], scale), d, slopes + (sample + k) * kSums + c);
+      }
+    }
+  }
+}
+
+}  // namespace dptab::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
