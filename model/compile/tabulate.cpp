@@ -1,0 +1,166 @@
+#include "model/compile/tabulate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "model/algebra.h"
+
+namespace dptab::model {
+namespace {
+
+constexpr int kMostRows = 1 << 15;
+constexpr int kMostTries = 8 * kMostRows;
+// Relative to its position, a row this narrow cannot tell on which side of a kink its points fall.
+constexpr double kNarrowest = 1e-9;
+
+// [point][power]: t^power, or its slope.
+Matrix monomials(std::span<const double> t, int powers, bool slopes) {
+  Matrix result = Matrix::zeros(t.size(), powers);
+  for (int64_t point = 0; point < result.rows; ++point) {
+    double power = 1;
+    for (int n = slopes; n < powers; ++n, power *= t[point]) result(point, n) = slopes ? n * power : power;
+  }
+  return result;
+}
+
+// Forces need slopes, so a row interpolates the slope at Chebyshev nodes and integrates it from the value
+// at the middle node. It is checked between the nodes and next to both ends.
+struct Scheme {
+  explicit Scheme(int powers) : nodes(powers - 1) {
+    for (int node = 0; node < nodes; ++node)
+      points.push_back(std::cos(std::numbers::pi * (node + 0.5) / nodes));
+    for (int gap = 0; gap <= nodes; ++gap)
+      points.push_back(0.9999 * std::cos(std::numbers::pi * gap / nodes));
+    to_chebyshev = Matrix::zeros(nodes, points.size());
+    Matrix chebyshev = Matrix::zeros(nodes, powers);  // [degree][power]
+    integrate = Matrix::zeros(powers, nodes);
+    for (int degree = 0; degree < nodes; ++degree) {
+      for (int n = 0; n < nodes; ++n) {
+        to_chebyshev(degree, n) =
+            (degree ? 2. : 1.) / nodes * std::cos(std::numbers::pi * degree * (n + 0.5) / nodes);
+        chebyshev(degree, n) =
+            degree < 2 ? n == degree : (n ? 2 * chebyshev(degree - 1, n - 1) : 0) - chebyshev(degree - 2, n);
+        integrate(n + 1, degree) = chebyshev(degree, n) / (n + 1);
+      }
+    }
+    values = monomials(points, powers, false);
+    slopes = monomials(points, powers, true);
+  }
+
+  int nodes;
+  std::vector<double> points;  // the nodes, then the checks
+  Matrix to_chebyshev;         // kept apart from `integrate`: their product would lose five digits
+  Matrix integrate;
+  Matrix values;
+  Matrix slopes;
+};
+
+struct Row {
+  double low = 0;
+  Matrix coefficients;
+  double error = 0;
+};
+
+Row fit_row(const Curve& curve, const Scheme& scheme, double low, double high) {
+  const double middle = (low + high) / 2;
+  const double half = (high - low) / 2;
+  std::vector<double> x = scheme.points;
+  for (double& point : x) point = middle + half * point;
+  const Samples exact = curve.sample(x);
+  require_finite(exact.values.values, "the embedding");
+  require_finite(exact.slopes.values, "the embedding's slope");
+
+  Row row{low, product(scheme.integrate, product(scheme.to_chebyshev, exact.slopes))};
+  for (double& coefficient : row.coefficients.values) coefficient *= half;
+  const std::span<const double> center = exact.values[scheme.nodes / 2];
+  std::copy(center.begin(), center.end(), row.coefficients.values.begin());
+
+  const Matrix values = product(scheme.values, row.coefficients);
+  const Matrix slopes = product(scheme.slopes, row.coefficients);
+  Sloped<double> size{1e-300, 1e-300};
+  Sloped<double> error{0, 0};
+  for (size_t index = 0; index < values.values.size(); ++index) {
+    size.value = std::max(size.value, std::abs(exact.values.values[index]));
+    size.slope = std::max(size.slope, std::abs(exact.slopes.values[index]));
+    error.value = std::max(error.value, std::abs(values.values[index] - exact.values.values[index]));
+    error.slope = std::max(error.slope, std::abs(slopes.values[index] / half - exact.slopes.values[index]));
+  }
+  const double length = std::max(1.0, std::abs(middle));
+  row.error = std::max(error.value / std::max(size.value, size.slope * std::min(half, length)),
+                       error.slope / std::max(size.slope, size.value / length));
+  return row;
+}
+
+// Where a row of about this width should start: at the next break if that is near, else on a seam if it
+// would span one.
+double row_start(const Curve& curve, double high, double width) {
+  const double next_break = *(std::lower_bound(curve.breaks.begin(), curve.breaks.end(), high) - 1);
+  const double left = high - next_break;
+  if (left <= width) return next_break;
+  const double low = high - std::min(width, left / 2);
+  const auto seam = std::lower_bound(curve.seams.begin(), curve.seams.end(), low);
+  return seam != curve.seams.end() && *seam < high ? *seam : low;
+}
+
+}  // namespace
+
+Tabulated tabulate(Curve curve, int powers) {
+  std::sort(curve.breaks.begin(), curve.breaks.end());
+  std::sort(curve.seams.begin(), curve.seams.end());
+  const Scheme scheme(powers);
+  std::vector<Row> rows;  // falling
+  double high = curve.breaks.back();
+  double width = high / 2;
+  for (int tries = 0; high > curve.breaks.front(); ++tries) {
+    require(std::ssize(rows) < kMostRows && tries < kMostTries, "its embedding is too rough to tabulate in ",
+            kMostRows, " rows");
+    const double low = row_start(curve, high, width);
+    Row row = fit_row(curve, scheme, low, high);
+    if (high - low < kNarrowest * std::max(1.0, std::abs(high))) row.error = 0;
+    const double spare = curve.tolerance((low + high) / 2) / std::max(row.error, 1e-300);
+    const double suited = (high - low) * std::clamp(0.9 * std::pow(spare, 1. / powers), 0.25, 2.0);
+    if (spare < 1) {
+      width = suited;
+      continue;
+    }
+    // A row that a break cut short says little about the next.
+    width = spare > 1e3 ? std::max(width, suited) : suited;
+    high = low;
+    rows.push_back(std::move(row));
+  }
+
+  Tabulated result;
+  Matrix& coefficients = result.table.coefficients;
+  coefficients = {(Size(rows.size()) * powers).get(), rows.front().coefficients.columns, {}};
+  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
+    result.table.knots.push_back(row->low);
+    result.errors.push_back(row->error);
+    coefficients.values.insert(coefficients.values.end(), row->coefficients.values.begin(),
+                               row->coefficients.values.end());
+  }
+  result.table.knots.push_back(curve.breaks.back());
+  return result;
+}
+
+Samples evaluate(const Table& table, int powers, std::span<const double> x) {
+  const Matrix zeros = Matrix::zeros(x.size(), table.coefficients.columns);
+  Samples result{zeros, zeros};
+  for (int64_t point = 0; point < zeros.rows && table.rows() > 0; ++point) {
+    const int row = find_row(table.knots.data(), table.rows(), x[point]);
+    const double scale = 2 / (table.knots[row + 1] - table.knots[row]);
+    const double t = (x[point] - table.knots[row]) * scale - 1;
+    const std::span<double> value = result.values[point];
+    const std::span<double> slope = result.slopes[point];
+    for (int n = powers - 1; n >= 0; --n) {
+      const std::span<const double> coefficients = table.coefficients[int64_t{row} * powers + n];
+      for (size_t m = 0; m < value.size(); ++m) {
+        slope[m] = slope[m] * t + value[m] * scale;
+        value[m] = value[m] * t + coefficients[m];
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace dptab::model
