@@ -1,4 +1,4 @@
-"""The build back end for pip: scikit-build-core, on the compiler and libraries of the portable environment."""
+"""The build back end for pip: scikit-build-core, in the portable environment."""
 
 from __future__ import annotations
 
