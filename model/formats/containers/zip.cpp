@@ -19,19 +19,20 @@ constexpr uint64_t kBestDeflateRatio = 1032;
 
 }  // namespace
 
-// minizip reads memory only through callbacks.
+// minizip reads memory only through callbacks, whose integer types differ between its versions.
 void* Zip::open(Source& source) {
   zlib_filefunc64_def calls{};
   calls.opaque = &source;
   calls.zopen64_file = [](void* opaque, const void*, int) { return opaque; };
-  calls.zread_file = [](void*, void* stream, void* buffer, unsigned long size) -> unsigned long {
+  calls.zread_file = [](void*, void* stream, void* buffer, auto size) -> decltype(size) {
     Source& from = *static_cast<Source*>(stream);
     const size_t count = from.bytes.copy(static_cast<char*>(buffer), size, from.position);
     from.position += count;
     return count;
   };
-  calls.ztell64_file = [](void*, void* stream) -> ZPOS64_T { return static_cast<Source*>(stream)->position; };
-  calls.zseek64_file = [](void*, void* stream, ZPOS64_T offset, int origin) -> long {
+  using Position = decltype(calls.ztell64_file(nullptr, nullptr));
+  calls.ztell64_file = [](void*, void* stream) -> Position { return static_cast<Source*>(stream)->position; };
+  calls.zseek64_file = [](void*, void* stream, Position offset, int origin) -> long {
     Source& in = *static_cast<Source*>(stream);
     if (origin != ZLIB_FILEFUNC_SEEK_SET)
       offset += origin == ZLIB_FILEFUNC_SEEK_END ? in.bytes.size() : in.position;
