@@ -2,45 +2,47 @@
 # To build for a LAMMPS of your own, use CMake directly: see docs/install.md.
 
 PYTHON ?= python3
-CMAKE_OPTIONS ?=
+BUILD = build
+CMAKE_OPTIONS =
 
-# $(call with,ENVIRONMENT) COMMAND, and $(call configure,ENVIRONMENT,BUILD_FOLDER) OPTIONS
-with = PATH="$(CURDIR)/$(1)/bin:$$PATH"
-configure = $(call with,$(1)) cmake -B $(2) -G Ninja --log-level=NOTICE $(CMAKE_OPTIONS) \
-  --toolchain cmake/Environment.cmake -DDPTAB_ENVIRONMENT="$(CURDIR)/$(1)"
+# $(call run,ENVIRONMENT,PROGRAM). The environment comes last on PATH, so that nvcc and hipcc keep the
+# system's compiler if there is one.
+run = PATH="$$PATH:$(CURDIR)/$(1)/bin" $(CURDIR)/$(1)/bin/$(2)
+configure = $(call run,$(1),cmake) -B $(2) -G Ninja --log-level=NOTICE --toolchain cmake/Environment.cmake \
+  -DDPTAB_ENVIRONMENT="$(CURDIR)/$(1)" $(CMAKE_OPTIONS)
 
 .PHONY: all plugin example test package clean
 .NOTPARALLEL:
 
 define usage
 @printf '\n%s\n\n  %s\n  %s\n\n' 'To run your own script, whose pair_style may be deepmd or deepmd/tab:' \
-  'export PATH="$(CURDIR)/.env/bin:$$PATH" LAMMPS_PLUGIN_PATH="$(CURDIR)/build"' 'lmp -sf tab -in in.lammps'
+  'export PATH="$(CURDIR)/.env/bin:$$PATH" LAMMPS_PLUGIN_PATH="$(CURDIR)/$(BUILD)"' 'lmp -sf tab -in in.lammps'
 endef
 
 all: plugin
 	$(usage)
 
 plugin: .env/ready
-	$(call configure,.env,build) -DDPTAB_TESTS=OFF
-	$(call with,.env) cmake --build build
+	$(call configure,.env,$(BUILD)) -DDPTAB_TESTS=OFF
+	$(call run,.env,cmake) --build $(BUILD)
 
 example: plugin
-	cd examples/water && $(call with,.env) LAMMPS_PLUGIN_PATH="$(CURDIR)/build" lmp -sf tab -in in.lammps
+	cd examples/water && LAMMPS_PLUGIN_PATH="$(CURDIR)/$(BUILD)" $(call run,.env,lmp) -sf tab -in in.lammps
 	$(usage)
 
 test: .env/ready
-	$(call configure,.env,build) -DDPTAB_TESTS=ON
-	$(call with,.env) cmake --build build
-	$(call with,.env) ctest --test-dir build --output-on-failure --no-tests=error --parallel 2
+	$(call configure,.env,$(BUILD)) -DDPTAB_TESTS=ON
+	$(call run,.env,cmake) --build $(BUILD)
+	$(call run,.env,ctest) --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel 2
 
 # An archive in dist/ that runs on other machines.
 package: .env-portable/ready
 	$(call configure,.env-portable,build-portable) -DDPTAB_PORTABLE=ON
-	$(call with,.env-portable) cmake --build build-portable
-	$(call with,.env-portable) cpack --config build-portable/CPackConfig.cmake -B dist
+	$(call run,.env-portable,cmake) --build build-portable
+	$(call run,.env-portable,cpack) --config build-portable/CPackConfig.cmake -B dist
 
 clean:
-	rm -rf build build-portable build-sanitize dist
+	rm -rf build build-portable build-sanitize build-wheel dist
 
 .env/ready: packaging/environment.py
 	$(PYTHON) $< develop $(@D)

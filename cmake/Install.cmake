@@ -28,18 +28,26 @@ endfunction()
 
 dptab_targets(${PROJECT_SOURCE_DIR} MODULE_LIBRARY modules)
 dptab_targets(${PROJECT_SOURCE_DIR} EXECUTABLE commands)
-set_target_properties(${modules} PROPERTIES INSTALL_RPATH $ORIGIN)
-set_target_properties(${commands} PROPERTIES INSTALL_RPATH $ORIGIN/../lib/dptab)
+# Leaving room to edit the search path at installation would put the working directory on it meanwhile.
+set_target_properties(${modules} ${commands} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON
+                      INSTALL_RPATH $ORIGIN/../lib/dptab:$ORIGIN)
+set(destinations RUNTIME DESTINATION bin LIBRARY DESTINATION lib/dptab)
 
 if(DPTAB_PORTABLE)
-  # Carry the environment's shared libraries. The C++ library is the host's, which LAMMPS has loaded already.
-  install(TARGETS ${modules} ${commands} RUNTIME_DEPENDENCY_SET carried RUNTIME DESTINATION bin LIBRARY DESTINATION lib/dptab)
+  # Carry the environment's shared libraries, and forget its path. The C++ library is the user's own.
+  install(TARGETS ${modules} ${commands} RUNTIME_DEPENDENCY_SET carried ${destinations})
+  install(CODE [[
+    set(prefix $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
+    file(GLOB binaries ${prefix}/bin/dptab ${prefix}/lib/dptab/*dptab*.so)
+    list(FILTER binaries EXCLUDE REGEX "_(cuda|hip)\.so$")
+    foreach(binary IN LISTS binaries)
+      file(RPATH_SET FILE ${binary} NEW_RPATH $ORIGIN/../lib/dptab:$ORIGIN)
+    endforeach()
+  ]])
   install(RUNTIME_DEPENDENCY_SET carried DESTINATION lib/dptab DIRECTORIES ${DPTAB_ENVIRONMENT}/lib
           PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so)")
 else()
-  # Keep using the libraries that the build found.
-  set_target_properties(${modules} ${commands} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${modules} ${commands} RUNTIME DESTINATION bin LIBRARY DESTINATION lib/dptab)
+  install(TARGETS ${modules} ${commands} ${destinations})
 endif()
 
 set_target_properties(dptab_kernels PROPERTIES EXPORT_NAME kernels)
