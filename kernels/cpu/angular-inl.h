@@ -131,8 +131,8 @@ class AngularCenter {
 
   HWY_INLINE void pull_pairs(int64_t j, int64_t begin, int64_t end, int64_t sample) {
     const Tag<double> d;
-    T* values = scratch_.values.data() + sample - begin;
-    const T* slopes = scratch_.slopes.data() + sample - begin;
+    T* values = scratch_.values.data() + kSlack + sample - begin;
+    const T* slopes = scratch_.slopes.data() + kSlack + sample - begin;
     const T* weights = scratch_.weights[0].data() + kSlack + sample - begin;
     if (begin == j) values[j] /= 2;
     hn::Vec<Tag<double>> mine[4], sum[4];
