@@ -86,20 +86,22 @@ void Tree::require_in_proportion(int64_t bytes) const {
 std::optional<double> parse_number(std::string_view text) {
   const double sign = text.starts_with('-') ? -1 : 1;
   if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  // from_chars would take words such as Inf too.
+  if (!text.empty() && (text[0] == '.' || (text[0] >= '0' && text[0] <= '9'))) {
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+    if (error == std::errc() && end == text.data() + text.size()) return sign * value;
+    if (error == std::errc() && *end == '_') {
+      std::string ungrouped(text);
+      std::erase(ungrouped, '_');
+      return parse_number((sign < 0 ? "-" : "") + ungrouped);
+    }
+  }
   if (text == ".inf" || text == ".Inf" || text == ".INF" || text == "Infinity") {
     return sign * std::numeric_limits<double>::infinity();
   }
   if (text == ".nan" || text == ".NaN" || text == ".NAN" || text == "NaN") return std::nan("");
-  if (text.empty() || (text[0] != '.' && (text[0] < '0' || text[0] > '9'))) return std::nullopt;
-  std::string ungrouped;
-  if (text.find('_') != std::string_view::npos) {
-    std::erase(ungrouped = text, '_');
-    text = ungrouped;
-  }
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return sign * value;
+  return std::nullopt;
 }
 
 std::string excerpt(std::string_view text) {

@@ -39,6 +39,15 @@ TEST(Yaml, ReadsArraysWithAliasesAndRoundsFloat32) {
   EXPECT_TRUE(array.single);
 }
 
+TEST(Yaml, ReadsRunsOfNumbersAmongOtherItems) {
+  const Field root = yaml("a:\n- - 1\n  - 2\n  - 3 # note\n- - 4\r\n  - -5\r\n  - 6\nb:\n- 7\n- null\n- 8");
+  EXPECT_EQ(root["a"].array().shape, (std::vector<int64_t>{2, 3}));
+  EXPECT_EQ(root["a"].values(6), (Numbers{1, 2, 3, 4, -5, 6}));
+  EXPECT_EQ(root["b"].items().at(2).number(), 8);
+  EXPECT_TRUE(refuses([] { yaml("a:\n- 1\n- 2\n- 3\na: 4"); }, "line 5"));
+  EXPECT_TRUE(refuses([] { yaml("a:\n- 1\n  - 2\n"); }, "line 3"));
+}
+
 TEST(Yaml, NamesTheLineOrPlaceOfAFault) {
   EXPECT_TRUE(refuses([] { yaml("a: 1\nb: [1, 2\nc: 3"); }, "line 3"));
   EXPECT_TRUE(refuses([] { yaml("a: 1\na: 2"); }, "line 2: the key 'a' is given twice"));

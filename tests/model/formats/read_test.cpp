@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <filesystem>
 #include <fstream>
@@ -235,6 +236,71 @@ TEST(Mutation, SurvivesInJson) {
   EXPECT_GT(refusals_among_mutants(json, 1000, read), 100);
   EXPECT_GT(refusals_among_mutants(json, 50, [](const std::string& bytes) { read_model(bytes, "as YAML"); }),
             5);
+}
+
+// Goes down a random path, and there drops, repeats or replaces one value.
+model::Tree mutated(const model::Tree& tree, std::mt19937& random) {
+  using model::Tree;
+  const size_t size = tree.items() ? tree.items()->size() : tree.entries() ? tree.entries()->size() : 0;
+  if (size == 0 || random() % 16 == 0) {
+    const std::array values = {0.0, -1.0, 1.0, 2.0, 3.0, 300.0, 0.5, 1e300, std::nan("")};
+    const double value = values[random() % values.size()];
+    const auto extent = static_cast<int64_t>(random() % 4);
+    const std::array others = {Tree(),
+                               Tree(value),
+                               Tree(random() % 2 == 0),
+                               Tree("strip"),
+                               Tree::list(),
+                               Tree::map(),
+                               Tree::list({Tree(value)}),
+                               Tree(model::Array{{extent, 2}, std::vector(2 * extent, value)})};
+    return tree.number() && random() % 2 == 0 ? Tree(value) : others[random() % others.size()];
+  }
+  const auto chosen = static_cast<int64_t>(random() % size);
+  if (tree.entries()) {
+    const std::string& chosen_key = std::next(tree.entries()->begin(), chosen)->first;
+    Tree map = Tree::map();
+    for (const auto& [key, value] : *tree.entries())
+      map.set(key, key == chosen_key ? mutated(value, random) : value);
+    return map;
+  }
+  Tree::List items = *tree.items();
+  if (const auto change = random() % 8; change == 0) {
+    items.erase(items.begin() + chosen);
+  } else if (change == 1) {
+    items.push_back((*tree.items())[chosen]);
+  } else {
+    items[chosen] = mutated(items[chosen], random);
+  }
+  return Tree::list(items);
+}
+
+TEST(Mutation, SurvivesInTheDescription) {
+  std::mt19937 random(testing::FLAGS_gtest_random_seed);  // 0 unless it is given
+  std::vector<model::Tree> trees;
+  for (const char* name : {"random/zbl-exclusions.dp", "random/mixed-overflow.dp", "random/e3-tebd-modes.dp",
+                           "damaged/intact.dp"}) {
+    trees.push_back(model::parse_hdf5(read_file(name)));
+  }
+  for (const std::string name : {"linear", "exclusions", "parameters"}) {
+    const std::string archive = read_file("random/" + name + ".pth");
+    model::Zip zip(archive);
+    const auto read_storage = [&](const std::string& key) { return zip.read(concat(name, "/data/", key)); };
+    trees.push_back(model::describe_modules(model::parse_pickle(zip.read(name + "/data.pkl"), read_storage)));
+  }
+  for (const model::Tree& tree : trees) {
+    int refusals = 0;
+    for (int mutant = 0; mutant < 500; ++mutant) {
+      const model::Tree changed = model::Tree::map({{"model", mutated(tree.entries()->at("model"), random)}});
+      const auto read = [&] {
+        model::Model model = model::read_tree(changed, "");
+        validate(model);
+      };
+      refusals += refuses(read, "") ? 1 : 0;
+    }
+    EXPECT_GT(refusals, 100);
+    EXPECT_LT(refusals, 500);
+  }
 }
 
 }  // namespace
