@@ -17,3 +17,12 @@ function(dptab_fuzzer name)
 endfunction()
 
 dptab_fuzzer(graph SOURCES graph_fuzzer.cpp LIBRARIES dptab_graph_draft SEEDS graphs/*.pb damaged/*.pb)
+
+add_library(dptab_file_fuzzer OBJECT file_fuzzer.cpp)
+target_link_libraries(dptab_file_fuzzer PUBLIC dptab_formats)
+dptab_fuzzer(yaml LIBRARIES dptab_file_fuzzer SEEDS damaged/*.yaml)
+dptab_fuzzer(hdf5 LIBRARIES dptab_file_fuzzer SEEDS random/*.dp)
+dptab_fuzzer(archive LIBRARIES dptab_file_fuzzer SEEDS random/*.pt*)
+
+dptab_fuzzer(entry SOURCES entry_fuzzer.cpp LIBRARIES dptab_formats SEEDS random/linear.pth random/*.pte)
+target_compile_definitions(entry_fuzzer PRIVATE DPTAB_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
