@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "kernels/limits.h"
 
@@ -112,6 +113,10 @@ void check_values(const Element& element) {
 }
 
 }  // namespace
+
+int Selection::capacity() const {
+  return static_cast<int>(std::min<int64_t>(total, std::accumulate(most.begin(), most.end(), int64_t{0})));
+}
 
 Potential::Potential(Contents contents) : contents_(std::move(contents)) {
   check_shapes();

@@ -19,6 +19,8 @@ struct Selection {
   double cutoff = 0;
   int total = 0;
   std::vector<int> most;  // by element
+
+  int capacity() const;  // the most neighbours that it can keep
 };
 
 // A vector function of one number, as a polynomial per row in t, which runs from -1 to 1 across the row.

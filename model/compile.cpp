@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "kernels/limits.h"
 #include "model/compile/archive.h"
 #include "model/compile/recipe.h"
+#include "model/compile/reduce.h"
 
 namespace dptab::model {
 namespace {
+
+// Of the tables that reach contact.
+constexpr double kFullTolerance = 2e-9;
+constexpr double kMixedTolerance = 1e-6;
 
 ShortRange compile_short_range(const Model& model, const Target& target) {
   const PairTable& table = *model.pair_table;
@@ -27,9 +33,13 @@ ShortRange compile_short_range(const Model& model, const Target& target) {
 }
 
 Element compile_element(const Model& model, const std::vector<int>& types, int center, Precision precision) {
-  const Target target{types, center, precision, std::vector<double>(types.size(), 0.7)};
+  const Target target{types, center, precision, std::vector<double>(types.size(), limits::kContact),
+                      precision == Precision::full ? kFullTolerance : kMixedTolerance};
   Element element{.bias = model.bias[center]};
-  element.recipes.push_back(compile_recipe(model, target, element.table_error));
+  Recipe full = compile_recipe(model, target, element.table_error);
+  if (std::optional<Recipe> reduced = reduce(model, target, full, element.table_error))
+    element.recipes.push_back(std::move(*reduced));
+  element.recipes.push_back(std::move(full));
   if (model.pair_table) element.short_range = compile_short_range(model, target);
   return element;
 }

@@ -1,6 +1,5 @@
 #include "model/compile/recipe.h"
 
-#include "kernels/limits.h"
 #include "model/evaluate.h"
 
 namespace dptab::model {
@@ -94,7 +93,7 @@ class Folder {
 }  // namespace
 
 Recipe compile_recipe(const Model& model, const Target& target, double& table_error) {
-  Recipe recipe{.closest = std::vector<double>(target.types.size(), limits::kContact)};
+  Recipe recipe{.closest = target.closest};
   const int center = target.center;
   for (const Member& member : model.members) {
     recipe.bias += member.bias[center];

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "kernels/limits.h"
 #include "model/compile/kinks.h"
 #include "model/compile/tabulate.h"
 #include "model/evaluate.h"
@@ -16,10 +15,17 @@ namespace {
 // a few coarse rows lead on to contact.
 constexpr double kAccurateDistance = 0.1;
 constexpr double kCoarseTolerance = 1e-3;
-constexpr double kFullTolerance = 2e-9;
-constexpr double kMixedTolerance = 1e-6;
-// With more rows than this in the usual range, kinks or seams set their width, and fewer powers do as well.
-constexpr int kCrowdedRows = 40;
+// With more rows than this, kinks or seams may set their width, and then fewer powers do as well.
+constexpr int kCrowdedRows = 48;
+
+// The largest y that an angular term meets if no neighbour is closer than `r`.
+double largest_y(const Environment& environment, double r) {
+  // The length of Q[1..3] is w r / (r + p)^2, whose second factor peaks at r = p.
+  const double peak = std::max(r, environment.protection);
+  const double length = switched(environment.smoothing, r).value * environment.angular_scale * peak /
+                        std::pow(peak + environment.protection, 2);
+  return std::max(length * length * (1 + 1e-9), 1e-12);
+}
 
 // A function that tables are mixed from: g, or g (1 + sigma); in an angular descriptor y g.
 struct Shape {
@@ -40,7 +46,8 @@ class Tabulator {
       : descriptor_(descriptor),
         target_(target),
         environment_(environment_of(descriptor, target.center)),
-        cutoff_(cutoff) {}
+        cutoff_(cutoff),
+        nearest_(std::min(target.nearest(), 0.9 * cutoff)) {}
 
   int powers() const { return powers_; }
   double error() const { return error_; }
@@ -75,10 +82,8 @@ class Tabulator {
   void tabulate_shapes(const std::vector<Shape>& shapes) {
     const Curve curve = curve_of(shapes);
     Tabulated result = tabulate(curve, powers_);
-    const double usual = *std::min_element(target_.usual_closest.begin(), target_.usual_closest.end());
-    const auto is_usual = [&](double knot) { return !beyond(knot, usual); };
-    if (shapes_.empty() &&
-        std::count_if(result.table.knots.begin(), result.table.knots.end(), is_usual) > kCrowdedRows) {
+    if (shapes_.empty() && result.table.rows() > kCrowdedRows &&
+        !(curve.seams.empty() && curve.breaks.size() < kCrowdedRows / 2)) {
       Tabulated shorter = tabulate(curve, 8);
       if (shorter.table.coefficients.rows < result.table.coefficients.rows) {
         result = std::move(shorter);
@@ -130,14 +135,14 @@ class Tabulator {
   std::vector<double> fixed_breaks() const {
     if (!angular()) {
       const Switch& smoothing = descriptor_.smoothing;
-      std::vector<double> breaks{limits::kContact, cutoff_};
+      std::vector<double> breaks{nearest_, cutoff_};
       for (const double r : {0.01, kAccurateDistance, smoothing.start, smoothing.start + smoothing.width}) {
         // A float32 cutoff puts the switch's flat end a hair from the table's.
-        if (r > limits::kContact && r < cutoff_ - 1e-5) breaks.push_back(r);
+        if (r > nearest_ && r < cutoff_ - 1e-5) breaks.push_back(r);
       }
       return breaks;
     }
-    const double end = largest_y(environment_, limits::kContact);
+    const double end = largest_y(environment_, nearest_);
     const double accurate = std::min(end, largest_y(environment_, kAccurateDistance));
     std::vector<double> breaks{-end, -accurate, accurate, end};
     for (int rung = 1; std::pow(8, rung) < accurate; ++rung)
@@ -150,7 +155,7 @@ class Tabulator {
     constexpr int kSteps = 200;
     std::vector<double> grid;
     for (int step = 0; step <= kSteps; ++step) {
-      const double r = cutoff_ * std::pow(limits::kContact / cutoff_, static_cast<double>(step) / kSteps);
+      const double r = cutoff_ * std::pow(nearest_ / cutoff_, static_cast<double>(step) / kSteps);
       const double y = largest_y(environment_, r);
       angular() ? void(grid.insert(grid.end(), {-y, y})) : grid.push_back(x_at(r));
     }
@@ -163,7 +168,7 @@ class Tabulator {
                      std::vector<double>& points) const {
     for (const double input : inputs) {
       if (input <= grid.front() + 1e-12 || input >= grid.back()) continue;
-      double near = limits::kContact;
+      double near = nearest_;
       double far = cutoff_;
       for (int halving = 0; !angular() && halving < 60; ++halving) {
         const double middle = (near + far) / 2;
@@ -174,10 +179,9 @@ class Tabulator {
   }
 
   Curve curve_of(const std::vector<Shape>& shapes) const {
-    const double tolerance = target_.precision == Precision::full ? kFullTolerance : kMixedTolerance;
     Curve curve{[this, shapes](std::span<const double> points) { return sample(shapes, points); },
-                [this, tolerance](double point) {
-                  return beyond(point, kAccurateDistance) ? kCoarseTolerance : tolerance;
+                [this](double point) {
+                  return beyond(point, kAccurateDistance) ? kCoarseTolerance : target_.tolerance;
                 },
                 fixed_breaks(),
                 {}};
@@ -199,6 +203,7 @@ class Tabulator {
   const Target& target_;
   Environment environment_;
   double cutoff_;
+  double nearest_;
   int powers_ = 16;
   double error_ = 0;
   std::vector<Shape> shapes_;  // the last that were tabulated, side by side in joint_
@@ -311,14 +316,6 @@ Selection selection_of(const Slots& slots, const std::vector<int>& types) {
   Selection selection{slots.reach, slots.total, {}};
   for (const int type : types) selection.most.push_back(slots.most[type]);
   return selection;
-}
-
-double largest_y(const Environment& environment, double r) {
-  // The length of Q[1..3] is w r / (r + p)^2, whose second factor peaks at r = p.
-  const double peak = std::max(r, environment.protection);
-  const double length = switched(environment.smoothing, r).value * environment.angular_scale * peak /
-                        std::pow(peak + environment.protection, 2);
-  return std::max(length * length * (1 + 1e-9), 1e-12);
 }
 
 std::vector<Term> compile_terms(const Descriptor& descriptor, const Target& target, double& table_error) {

@@ -1,0 +1,41 @@
+#include "model/compile/closest.h"
+
+#include <algorithm>
+#include <sstream>
+
+namespace dptab::model {
+namespace {
+
+// A long run meets pairs a little closer than any in training.
+constexpr double kShareOfTraining = 0.92;
+constexpr double kShareOfBond = 0.65;
+constexpr double kShortestBond = 0.7;
+
+// Covalent radii in angstrom, rounded down into classes. An unknown name counts as small.
+double radius(const Model& model, int type) {
+  constexpr std::pair<double, const char*> kClasses[] = {
+      {0.57, "C N O F Ne"},
+      {0.84, "Be B"},
+      {1.02, "Si P S Cl Ar"},
+      {1.2, "Li Al Co Ni Zn Ga Ge As Se Br Kr"},
+      {1.32, "Mg Cr Mn Fe Cu Ru Rh Pd Ag Cd In Sn Sb Te I Xe Os Ir Pt Au Hg Tl Pb Bi Po At Rn"},
+      {1.47, "Na Sc Ti V Zr Nb Mo Tc Hf Ta W Re"},
+      {1.75, "K Ca Rb Sr Y Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu Fr Ra Ac Th Pa U Np Pu Am"}};
+  for (const auto& [size, names] : kClasses) {
+    std::istringstream words(names);
+    for (std::string name; words >> name;) {
+      if (name == model.type_name(type)) return size;
+    }
+  }
+  return 0.31;
+}
+
+}  // namespace
+
+double usual_closest(const Model& model, int a, int b) {
+  const double guess = std::max(kShortestBond, kShareOfBond * (radius(model, a) + radius(model, b)));
+  if (model.training_distance == 0) return guess;
+  return std::clamp(kShareOfTraining * model.training_distance, 0.3, model.cutoff() + 0.3);
+}
+
+}  // namespace dptab::model

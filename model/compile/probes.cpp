@@ -1,0 +1,107 @@
+#include "model/compile/probes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <random>
+
+#include "kernels/cpu/cpu_engine.h"
+#include "kernels/limits.h"
+
+namespace dptab::model {
+namespace {
+
+constexpr int kProbes = 48;
+constexpr int kMostNeighbors = 400;
+
+const Term& widest_term(const Recipe& recipe) {
+  const Term* widest = nullptr;
+  for (const Part& part : recipe.parts) {
+    for (const Term& term : part.terms) {
+      if (!widest || term.selection.cutoff > widest->selection.cutoff) widest = &term;
+    }
+  }
+  require(widest != nullptr, "a recipe without tables cannot be probed");
+  return *widest;
+}
+
+}  // namespace
+
+Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
+    : model_(model),
+      element_(static_cast<int>(std::find(target.types.begin(), target.types.end(), target.center) -
+                                target.types.begin())),
+      elements_(target.types.size()),
+      positions_(size_t{3} * kProbes),
+      types_(kProbes, element_),
+      rows_(kProbes),
+      parameters_(random_configuration(model, {0}, kProbes, 1e-3, 1, 1)) {
+  std::iota(elements_.begin(), elements_.end(), 0);
+  const Term& term = widest_term(exact);
+  const Environment& environment = term.environment;
+  // What the statistics say that the squares of s add up to.
+  const double usual =
+      term.selection.capacity() * (std::pow(environment.radial_scale, -2) + std::pow(environment.mean, 2));
+  std::mt19937_64 generator(1);
+  const auto random = [&] { return static_cast<double>(generator() >> 11) * 0x1p-53; };
+  for (std::vector<int>& row : rows_) {
+    // The first neighbour is the nearest, and the rest fill the sphere evenly.
+    const double gap = 1 + 0.5 * random();
+    double missing = usual * (0.5 + 0.8 * random());
+    while (missing > 0 && std::ssize(row) < std::min(term.selection.capacity(), kMostNeighbors)) {
+      const int element = static_cast<int>(generator() % elements_.size());
+      const double inner = 1.001 * gap * target.closest[element];
+      const double outer = std::max(inner, term.selection.cutoff);
+      const double r =
+          row.empty() ? inner : std::cbrt(std::lerp(std::pow(inner, 3), std::pow(outer, 3), random()));
+      const double z = 2 * random() - 1;
+      const double turn = 2 * std::numbers::pi * random();
+      const double across = r * std::sqrt(1 - z * z);
+      positions_.insert(positions_.end(), {across * std::cos(turn), across * std::sin(turn), r * z});
+      row.push_back(static_cast<int>(types_.size()));
+      types_.push_back(element);
+      missing -= std::pow(switched(environment.smoothing, r).value / (r + environment.protection), 2);
+    }
+  }
+  exact_ = evaluate(exact);
+}
+
+// The forces, then the energies.
+std::vector<double> Probes::evaluate(Recipe recipe) const {
+  const Recipe nothing{.closest = std::vector<double>(elements_.size(), limits::kContact)};
+  std::vector<Element> elements(elements_.size(), {.recipes = {nothing}});
+  elements[element_].recipes.insert(elements[element_].recipes.begin(), std::move(recipe));
+  const auto engine = make_cpu_engine(std::make_shared<Potential>(Potential::Contents{
+      Precision::full, std::move(elements), model_.frame_parameters, model_.atom_parameters}));
+
+  std::vector<int> centers(kProbes);
+  std::iota(centers.begin(), centers.end(), 0);
+  std::vector<int> counts;
+  std::vector<const int*> rows;
+  for (const std::vector<int>& row : rows_) {
+    counts.push_back(static_cast<int>(row.size()));
+    rows.push_back(row.data());
+  }
+  std::vector<double> results(positions_.size() + types_.size());
+  engine->compute({.positions = {positions_, types_.size(), 3},
+                   .types = types_,
+                   .local = kProbes,
+                   .element_of_type = elements_,
+                   .frame_parameters = parameters_.frame_parameters,
+                   .atom_parameters = {parameters_.atom_parameters, kProbes, model_.atom_parameters}},
+                  {.centers = centers, .counts = counts, .rows = rows, .capacity = kMostNeighbors},
+                  {.forces = {std::span(results).first(positions_.size()), types_.size(), 3},
+                   .energies = std::span(results).last(types_.size())});
+  return results;
+}
+
+double Probes::error(Recipe recipe) const {
+  const std::vector<double> found = evaluate(std::move(recipe));
+  double largest = 0;
+  for (size_t index = 0; index < found.size(); ++index)
+    largest = std::max(largest, std::abs(found[index] - exact_[index]));
+  return largest;
+}
+
+}  // namespace dptab::model

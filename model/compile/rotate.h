@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/potential.h"
+
+namespace dptab::model {
+
+// A term's channels are smooth functions of one variable, and so nearly dependent. This is the same term
+// in channels that are independent and fall in importance.
+struct Rotation {
+  Term term;                  // without runs
+  Matrix back;                // [new channel][old channel]: the old sums are the new ones times this
+  int axes = 0;               // the old axis channels need only this many of the new
+  std::vector<double> sizes;  // by new channel: its typical value, where its typical slope is about 1
+};
+
+// `closest` is its recipe's. What is left of a channel below `floor`, relative to the largest, is dropped.
+Rotation rotate(const Term& term, const std::vector<double>& closest, double floor);
+
+}  // namespace dptab::model
