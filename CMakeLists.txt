@@ -39,6 +39,7 @@ endif()
 
 add_subdirectory(kernels)
 add_subdirectory(model)
+add_subdirectory(tools)
 
 include(Lammps)
 if(DPTAB_HOSTS)
