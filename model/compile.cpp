@@ -10,9 +10,7 @@
 namespace dptab::model {
 namespace {
 
-// Of the tables that reach contact.
-constexpr double kFullTolerance = 2e-9;
-constexpr double kMixedTolerance = 1e-6;
+constexpr double kTolerance = 2e-9;  // of the tables that reach contact
 
 ShortRange compile_short_range(const Model& model, const Target& target) {
   const PairTable& table = *model.pair_table;
@@ -34,7 +32,7 @@ ShortRange compile_short_range(const Model& model, const Target& target) {
 
 Element compile_element(const Model& model, const std::vector<int>& types, int center, Precision precision) {
   const Target target{types, center, precision, std::vector<double>(types.size(), limits::kContact),
-                      precision == Precision::full ? kFullTolerance : kMixedTolerance};
+                      kTolerance};
   Element element{.bias = model.bias[center]};
   Recipe full = compile_recipe(model, target, element.table_error);
   if (std::optional<Recipe> reduced = reduce(model, target, full, element.table_error))

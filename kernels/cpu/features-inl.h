@@ -38,29 +38,29 @@ HWY_INLINE hn::Vec<Tag<T>> load_as(const Stored* from) {
 }
 
 // The last vector spills over the run's end. Runs come in rising order, so the next one writes over that.
-template <int kSums, class T, class Stored>
-HWY_INLINE void write_run(const Run& run, const T* sums, int64_t stride, Stored* features) {
+template <int kSums, class T>
+HWY_INLINE void write_run(const Run& run, const T* sums, int64_t stride, T* features) {
   const Tag<T> d;
   hn::Vec<Tag<T>> axis[kSums];
-  DPTAB_UNROLL for (int c = 0; c < kSums; ++c) axis[c] =
-      hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
+  DPTAB_UNROLL for (int c = 0; c < kSums; ++c) axis[c] = hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
+  const T* channels = sums + run.first;
+  features += run.input;
   for (int64_t m = 0, count = run.count; m < count; m += kLanes<T>) {
-    auto product = hn::Mul(axis[0], hn::LoadU(d, sums + run.first + m));
-    DPTAB_UNROLL for (int c = 1; c < kSums; ++c) {
-      product = hn::MulAdd(axis[c], hn::LoadU(d, sums + c * stride + run.first + m), product);
-    }
-    store_as<T>(product, features + m);
+    auto product = hn::Mul(axis[0], hn::LoadU(d, channels + m));
+    DPTAB_UNROLL for (int c = 1; c < kSums; ++c) product = hn::MulAdd(axis[c], hn::LoadU(d, channels + c * stride + m), product);
+    hn::StoreU(product, d, features + m);
   }
 }
 
 template <int kSums, class T>
-void write_features(const PackedTerm<T>& term, const T* sums, int64_t center, Inputs<T>& inputs) {
-  for (const Run& run : term.source->runs) {
-    if (run.input < inputs.strong) {
-      write_run<kSums>(run, sums, term.padded_channels, inputs.values[center] + run.input);
-    } else {
-      write_run<kSums>(run, sums, term.padded_channels, inputs.faint[center] + run.input - inputs.strong);
+void write_features(const PackedTerm<T>& term, const T* sums, int first_faint, T* features) {
+  // An earlier term may have written where this one's last strong run spills over.
+  const auto earlier = hn::LoadU(Tag<T>(), features + first_faint);
+  for (const bool faint : {false, true}) {
+    for (const Run& run : term.source->runs) {
+      if ((run.input >= first_faint) == faint) write_run<kSums>(run, sums, term.padded_channels, features);
     }
+    if (!faint) hn::StoreU(earlier, Tag<T>(), features + first_faint);
   }
 }
 

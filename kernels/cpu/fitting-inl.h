@@ -36,8 +36,8 @@ HWY_NOINLINE void activate_rows(const PackedLayer<T>& layer, int64_t rows, Rows<
   }
 }
 
-template <class T, class From>
-HWY_INLINE void add_row(T* HWY_RESTRICT sum, const From* HWY_RESTRICT values, int64_t count) {
+template <class T>
+HWY_INLINE void add_row(T* HWY_RESTRICT sum, const T* HWY_RESTRICT values, int64_t count) {
 #pragma omp simd
   for (int64_t index = 0; index < count; ++index) sum[index] += values[index];
 }
@@ -52,11 +52,7 @@ Rows<T>& run_forward(const PackedPart<T>& part, int64_t rows, NetScratch<T>& scr
     const PackedLayer<T>& layer = part.layers[index];
     const Matrix& shape = layer.source->weights;
     out = &scratch.values[index % 2];
-    multiply(*in, rows, layer.weights.forward, *out, false);
-    if (index == 0 && part.faint > 0) {
-      multiply(inputs.faint, rows, part.faint_weights.forward, scratch.faint, false);
-      for (int64_t row = 0; row < rows; ++row) add_row((*out)[row], scratch.faint[row], shape.columns);
-    }
+    multiply(*in, rows, layer.forward, *out, false);
     with_activation(layer.source->activation.kind,
                     [&](auto kind) { activate_rows<kind.value>(layer, rows, *out, scratch.slopes[index]); });
     for (int64_t copy = 0; layer.source->skip && copy < shape.columns; copy += shape.rows) {
@@ -84,9 +80,9 @@ void run_backward(const PackedPart<T>& part, int64_t rows, Rows<T>& gradient, Ne
       if (layer.source->skip && width > before) add_row(by_output, by_output + before, before);
       if (has_faint) std::copy_n(by_sum, width, scratch.faint[row]);
     }
-    multiply(by_sums, rows, layer.weights.backward, index == 0 ? inputs.values : gradient,
+    multiply(by_sums, rows, layer.backward, index == 0 ? inputs.values : gradient,
              layer.source->skip);
-    if (has_faint) multiply(scratch.faint, rows, part.faint_weights.backward, inputs.faint, false);
+    if (has_faint) multiply(scratch.faint, rows, part.faint_backward, inputs.faint, false);
   }
 }
 

@@ -13,9 +13,10 @@ namespace dptab::cpu {
 // The fitting net's inputs, by centre. The net replaces the features with the energy's gradient by them.
 template <class T>
 struct Inputs {
+  int first_faint = 0;
   int strong = 0;
-  Rows<T> values;     // the strong features, then the parameters
-  Rows<float> faint;  // the other features
+  Rows<T> values;     // the features, then the parameters
+  Rows<float> faint;  // the gradient by the features from `strong` on
 };
 
 // What a term keeps between its two passes.

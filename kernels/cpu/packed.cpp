@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
 #include <type_traits>
 
 namespace dptab::cpu {
@@ -46,14 +46,10 @@ Panels<T> pack_panels(int64_t depth, int64_t columns, const Tile& tile, Value va
   return panels;
 }
 
-// Packs the given rows; the first `with_gradient` of them also go into the transpose.
+// The transpose of the rows first .. first + count - 1.
 template <class T>
-Weights<T> pack_weights(const Matrix& matrix, const std::vector<int>& rows, int64_t with_gradient,
-                        const Tile& tile) {
-  return {pack_panels<T>(std::ssize(rows), matrix.columns, tile,
-                         [&](int64_t in, int64_t out) { return matrix(rows[in], out); }),
-          pack_panels<T>(matrix.columns, with_gradient, tile,
-                         [&](int64_t out, int64_t in) { return matrix(rows[in], out); })};
+Panels<T> pack_transpose(const Matrix& matrix, int64_t first, int64_t count, const Tile& tile) {
+  return pack_panels<T>(matrix.columns, count, tile, [&](int64_t out, int64_t in) { return matrix(first + in, out); });
 }
 
 template <class T>
@@ -91,21 +87,13 @@ PackedPart<T> pack_part(const Part& part, const Tile& tile) {
   const int strong = std::is_same_v<T, double> ? part.first_faint : part.features;
   PackedPart<T> packed{&part, strong, part.features - strong};
   for (const Term& term : part.terms) packed.terms.push_back(pack_term<T>(term, tile));
+  packed.faint_backward = pack_transpose<float>(part.hidden.front().weights, strong, packed.faint, tile);
   for (const Layer& layer : part.hidden) {
-    const int64_t width = layer.weights.columns;
-    std::vector<int> rows(layer.weights.rows);
-    std::iota(rows.begin(), rows.end(), 0);
-    const bool is_first = packed.layers.empty();
-    if (is_first) {
-      const auto faint = rows.begin() + strong;
-      packed.faint_weights =
-          pack_weights<float>(layer.weights, {faint, faint + packed.faint}, packed.faint, tile);
-      rows.erase(faint, faint + packed.faint);
-    }
-    packed.layers.push_back({&layer,
-                             pack_weights<T>(layer.weights, rows, is_first ? strong : std::ssize(rows), tile),
-                             pad_rows<T>(layer.bias, width, padded<T>(width, tile)),
-                             pad_rows<T>(layer.gain, width, padded<T>(width, tile))});
+    const Matrix& weights = layer.weights;
+    const int64_t width = padded<T>(weights.columns, tile);
+    packed.layers.push_back({&layer, pack_panels<T>(weights.rows, weights.columns, tile, std::cref(weights)),
+                             pack_transpose<T>(weights, 0, packed.layers.empty() ? strong : weights.rows, tile),
+                             pad_rows<T>(layer.bias, weights.columns, width), pad_rows<T>(layer.gain, weights.columns, width)});
   }
   return packed;
 }
@@ -129,7 +117,7 @@ bool same_shapes(const PackedPart<T>& packed, const Part& part) {
                     [](const PackedTerm<T>& ours, const Term& term) { return same_shapes(ours, term); }) &&
          std::equal(packed.layers.begin(), packed.layers.end(), part.hidden.begin(), part.hidden.end(),
                     [](const PackedLayer<T>& ours, const Layer& layer) {
-                      return ours.source == &layer && ours.weights.backward.depth == layer.weights.columns;
+                      return ours.source == &layer && ours.forward.depth == layer.weights.rows && ours.backward.depth == layer.weights.columns;
                     });
 }
 

@@ -29,15 +29,10 @@ struct Panels {
 };
 
 template <class T>
-struct Weights {
-  Panels<T> forward;   // [input][output]
-  Panels<T> backward;  // the transpose, for the inputs that need a gradient
-};
-
-template <class T>
 struct PackedLayer {
   const Layer* source = nullptr;
-  Weights<T> weights;
+  Panels<T> forward;   // [input][output]
+  Panels<T> backward;  // [output][input]; in the first layer only for the strong features
   Aligned<T> bias;  // these two are padded to whole vectors
   Aligned<T> gain;
 };
@@ -68,8 +63,7 @@ struct PackedTerm {
   Aligned<T> offsets;  // [element][c][padded channel]
 };
 
-// The first layer's inputs are split in two: the first `strong` features and the parameters in T, and the
-// `faint` features in float32.
+// The gradient by the first `strong` features is computed in T, and that by the `faint` rest in float32.
 template <class T>
 struct PackedPart {
   const Part* source = nullptr;
@@ -77,7 +71,7 @@ struct PackedPart {
   int faint = 0;
   std::vector<PackedTerm<T>> terms;
   std::vector<PackedLayer<T>> layers;
-  Weights<float> faint_weights;
+  Panels<float> faint_backward;
 };
 
 template <class T>

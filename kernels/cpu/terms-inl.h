@@ -130,7 +130,7 @@ void describe_centers(const PackedTerm<T>& term, TermState<T>& state, SampleScra
     } else {
       sum_neighbors<kSums, kPowers>(term, pairs, center, scratch, sums);
     }
-    write_features<kSums>(term, sums, center, inputs);
+    write_features<kSums>(term, sums, inputs.first_faint, inputs.values[center]);
   }
 }
 

@@ -15,10 +15,10 @@ double cutoff_of(const Element& element, const Recipe& recipe) {
   return cutoff;
 }
 
-// Counted as operations in T, of which a faint one costs half.
+// Counted as operations in T, of which one in float32 costs half.
 template <class T>
 double operations_of(const PackedPart<T>& part) {
-  double weights = -0.5 * part.faint * static_cast<double>(part.layers.front().source->weights.columns);
+  double weights = -0.25 * part.faint * static_cast<double>(part.layers.front().source->weights.columns);
   for (const Layer& layer : part.source->hidden) weights += static_cast<double>(layer.weights.values.size());
   return (part.terms.empty() ? 2 : 4) * weights;
 }
@@ -101,14 +101,15 @@ template <class T>
 void Worker<T>::evaluate(const PackedPart<T>& part, std::span<TermState<T>> states, const Atoms& atoms) {
   const int64_t rows = std::ssize(centers_);
   const int64_t parameters = part.source->hidden.front().weights.rows - part.source->features;
+  inputs_.first_faint = part.source->first_faint;
   inputs_.strong = part.strong;
-  inputs_.values.reshape(rows + 1, Size(part.strong) + parameters);
+  inputs_.values.reshape(rows + 1, Size(part.source->features) + parameters);
   inputs_.faint.reshape(rows + 1, part.faint);
   for (size_t index = 0; index < states.size(); ++index)
     kernels_.describe(part.terms[index], states[index], samples_, inputs_);
   for (int64_t row = 0; parameters > 0 && row < rows; ++row) {
     T* next = std::copy(atoms.frame_parameters.begin(), atoms.frame_parameters.end(),
-                        inputs_.values[row] + part.strong);
+                        inputs_.values[row] + part.source->features);
     const int64_t own = parameters - std::ssize(atoms.frame_parameters);
     if (own > 0) std::copy_n(atoms.atom_parameters[centers_[row]].begin(), own, next);
   }

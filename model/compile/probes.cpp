@@ -12,7 +12,7 @@
 namespace dptab::model {
 namespace {
 
-constexpr int kProbes = 48;
+constexpr int kProbes = 96;
 constexpr int kMostNeighbors = 400;
 
 const Term& widest_term(const Recipe& recipe) {
@@ -46,13 +46,16 @@ Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
   std::mt19937_64 generator(1);
   const auto random = [&] { return static_cast<double>(generator() >> 11) * 0x1p-53; };
   for (std::vector<int>& row : rows_) {
-    // The first neighbour is the nearest, and the rest fill the sphere evenly.
-    const double gap = 1 + 0.5 * random();
-    double missing = usual * (0.5 + 0.8 * random());
-    while (missing > 0 && std::ssize(row) < std::min(term.selection.capacity(), kMostNeighbors)) {
+    // The first neighbour is the nearest, and the rest fill a sphere evenly. Most probes are about as full as
+    // usual; some are nearly empty, and some crowd their neighbours into a smaller sphere.
+    const double gap = std::pow(std::max(1.0, 0.7 * term.selection.cutoff / target.nearest()), std::pow(random(), 2));
+    const double reach = std::min(1.0, 0.5 + 1.5 * random());
+    double missing = 1.4 * usual * std::sqrt(random());
+    const double most = std::min(term.selection.capacity(), kMostNeighbors) * std::min(1.0, 4 * random());
+    while (missing > 0 && static_cast<double>(row.size()) < most) {
       const int element = static_cast<int>(generator() % elements_.size());
       const double inner = 1.001 * gap * target.closest[element];
-      const double outer = std::max(inner, term.selection.cutoff);
+      const double outer = std::max(inner, std::lerp(inner, term.selection.cutoff, reach));
       const double r =
           row.empty() ? inner : std::cbrt(std::lerp(std::pow(inner, 3), std::pow(outer, 3), random()));
       const double z = 2 * random() - 1;

@@ -17,8 +17,8 @@ namespace {
 constexpr double kFullError = 5e-8;
 constexpr double kMixedError = 5e-6;
 constexpr double kWorthwhileCost = 0.85;
-// Rounding a feature this much above the cut to float32 changes less than dropping one at the cut.
-constexpr double kFaintRange = 3e6;
+// Rounding the gradient of a feature this far above the cut to float32 changes less than dropping one at the cut.
+constexpr double kFaintRange = 5e6;
 constexpr int kMostTries = 4;
 
 // All features that a rotated term could give. Within an axis q, feature i is that of channel q + i.
@@ -138,7 +138,7 @@ double cost(const Recipe& recipe, Precision precision) {
       total += std::min<double>(rows, term.selection.capacity()) * term.powers * term.sums() * term.channels;
     }
     const double faint = precision == Precision::full ? part.features - part.first_faint : 0;
-    total -= faint / 2 * static_cast<double>(part.hidden.front().weights.columns);
+    total -= faint / 4 * static_cast<double>(part.hidden.front().weights.columns);
   }
   return total;
 }
@@ -147,8 +147,8 @@ double cost(const Recipe& recipe, Precision precision) {
 std::optional<Recipe> retabulated(const Model& model, Target target, const Probes& probes, double allowed,
                                   double& table_error) {
   // A table's worst error is in one channel at a row's end; forces see a few percent of it.
-  target.tolerance = 6 * allowed;
-  for (int tries = 0; tries < kMostTries; ++tries) {
+  const double finest = target.tolerance;
+  for (target.tolerance = 6 * allowed; target.tolerance > finest / 4; target.tolerance /= 4) {
     double measured = 0;
     Recipe recipe = compile_recipe(model, target, measured);
     const double error = probes.error(recipe);
@@ -156,8 +156,6 @@ std::optional<Recipe> retabulated(const Model& model, Target target, const Probe
       table_error = std::max(table_error, measured);
       return recipe;
     }
-    target.tolerance *= 0.5 * allowed / error;
-    if (target.tolerance < allowed / 10) break;
   }
   return std::nullopt;
 }
@@ -172,7 +170,8 @@ Recipe with_fewer_features(const Recipe& plain, const Target& target, const Prob
     }
   }
   Recipe best = plain;
-  double cut = allowed / 100;
+  const double highest_cut = allowed / 50;
+  double cut = highest_cut / 3;
   for (int tries = 0; tries < kMostTries; ++tries) {
     Recipe recipe{plain.closest, {}, plain.bias};
     for (size_t index = 0; index < plain.parts.size(); ++index) {
@@ -183,8 +182,9 @@ Recipe with_fewer_features(const Recipe& plain, const Target& target, const Prob
     const bool cheaper = cost(recipe, target.precision) < cost(best, target.precision);
     if (error <= allowed && cheaper) best = std::move(recipe);
     if (error > allowed ? !cheaper : error > allowed / 2) break;
-    // The error is about proportional to the cut.
-    cut *= std::clamp(0.7 * allowed / std::max(error, 1e-300), 1e-2, 1e2);
+    // The error is about proportional to the cut. Probes that see little of it have saturated the net.
+    if (error <= allowed && cut == highest_cut) break;
+    cut = std::min(highest_cut, cut * std::max(0.7 * allowed / std::max(error, 1e-300), 1e-2));
   }
   return best;
 }

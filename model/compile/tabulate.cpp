@@ -13,6 +13,8 @@ constexpr int kMostRows = 1 << 15;
 constexpr int kMostTries = 8 * kMostRows;
 // Relative to its position, a row this narrow cannot tell on which side of a kink its points fall.
 constexpr double kNarrowest = 1e-9;
+// In a narrower row, the rounding of its end values would spoil its slope.
+constexpr double kNarrowestTilted = 1e-5;
 
 // [point][power]: t^power, or its slope.
 Matrix monomials(std::span<const double> t, int powers, bool slopes) {
@@ -24,14 +26,14 @@ Matrix monomials(std::span<const double> t, int powers, bool slopes) {
   return result;
 }
 
-// Forces need slopes, so a row interpolates the slope at Chebyshev nodes and integrates it from the value
-// at the middle node. It is checked between the nodes and next to both ends.
+// Forces need slopes, so a row interpolates the slope at Chebyshev nodes and integrates it. It is checked between
+// the nodes, and just inside both ends.
 struct Scheme {
   explicit Scheme(int powers) : nodes(powers - 1) {
     for (int node = 0; node < nodes; ++node)
       points.push_back(std::cos(std::numbers::pi * (node + 0.5) / nodes));
     for (int gap = 0; gap <= nodes; ++gap)
-      points.push_back(0.9999 * std::cos(std::numbers::pi * gap / nodes));
+      points.push_back((1 - 1e-6) * std::cos(std::numbers::pi * gap / nodes));
     to_chebyshev = Matrix::zeros(nodes, points.size());
     Matrix chebyshev = Matrix::zeros(nodes, powers);  // [degree][power]
     integrate = Matrix::zeros(powers, nodes);
@@ -46,6 +48,7 @@ struct Scheme {
     }
     values = monomials(points, powers, false);
     slopes = monomials(points, powers, true);
+    ends = monomials(std::vector{points[nodes], points.back()}, powers, false);
   }
 
   int nodes;
@@ -54,6 +57,7 @@ struct Scheme {
   Matrix integrate;
   Matrix values;
   Matrix slopes;
+  Matrix ends;
 };
 
 struct Row {
@@ -73,8 +77,14 @@ Row fit_row(const Curve& curve, const Scheme& scheme, double low, double high) {
 
   Row row{low, product(scheme.integrate, product(scheme.to_chebyshev, exact.slopes))};
   for (double& coefficient : row.coefficients.values) coefficient *= half;
-  const std::span<const double> center = exact.values[scheme.nodes / 2];
-  std::copy(center.begin(), center.end(), row.coefficients.values.begin());
+  // The energy must not jump between rows, so a line makes up what is missing at the ends.
+  const Matrix ends = product(scheme.ends, row.coefficients);
+  for (int64_t m = 0; m < ends.columns; ++m) {
+    const double at_high = exact.values(scheme.nodes, m) - ends(0, m);
+    const double at_low = exact.values(exact.values.rows - 1, m) - ends(1, m);
+    row.coefficients(0, m) += (at_high + at_low) / 2;
+    row.coefficients(1, m) += (at_high - at_low) / 2 * (half > kNarrowestTilted);
+  }
 
   const Matrix values = product(scheme.values, row.coefficients);
   const Matrix slopes = product(scheme.slopes, row.coefficients);
