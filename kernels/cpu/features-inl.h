@@ -42,12 +42,14 @@ template <int kSums, class T>
 HWY_INLINE void write_run(const Run& run, const T* sums, int64_t stride, T* features) {
   const Tag<T> d;
   hn::Vec<Tag<T>> axis[kSums];
-  DPTAB_UNROLL for (int c = 0; c < kSums; ++c) axis[c] = hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
+  DPTAB_UNROLL for (int c = 0; c < kSums; ++c) axis[c] =
+      hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
   const T* channels = sums + run.first;
   features += run.input;
   for (int64_t m = 0, count = run.count; m < count; m += kLanes<T>) {
     auto product = hn::Mul(axis[0], hn::LoadU(d, channels + m));
-    DPTAB_UNROLL for (int c = 1; c < kSums; ++c) product = hn::MulAdd(axis[c], hn::LoadU(d, channels + c * stride + m), product);
+    DPTAB_UNROLL for (int c = 1; c < kSums; ++c) product =
+        hn::MulAdd(axis[c], hn::LoadU(d, channels + c * stride + m), product);
     hn::StoreU(product, d, features + m);
   }
 }

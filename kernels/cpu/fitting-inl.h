@@ -80,8 +80,7 @@ void run_backward(const PackedPart<T>& part, int64_t rows, Rows<T>& gradient, Ne
       if (layer.source->skip && width > before) add_row(by_output, by_output + before, before);
       if (has_faint) std::copy_n(by_sum, width, scratch.faint[row]);
     }
-    multiply(by_sums, rows, layer.backward, index == 0 ? inputs.values : gradient,
-             layer.source->skip);
+    multiply(by_sums, rows, layer.backward, index == 0 ? inputs.values : gradient, layer.source->skip);
     if (has_faint) multiply(scratch.faint, rows, part.faint_backward, inputs.faint, false);
   }
 }

@@ -49,7 +49,8 @@ Panels<T> pack_panels(int64_t depth, int64_t columns, const Tile& tile, Value va
 // The transpose of the rows first .. first + count - 1.
 template <class T>
 Panels<T> pack_transpose(const Matrix& matrix, int64_t first, int64_t count, const Tile& tile) {
-  return pack_panels<T>(matrix.columns, count, tile, [&](int64_t out, int64_t in) { return matrix(first + in, out); });
+  return pack_panels<T>(matrix.columns, count, tile,
+                        [&](int64_t out, int64_t in) { return matrix(first + in, out); });
 }
 
 template <class T>
@@ -91,9 +92,10 @@ PackedPart<T> pack_part(const Part& part, const Tile& tile) {
   for (const Layer& layer : part.hidden) {
     const Matrix& weights = layer.weights;
     const int64_t width = padded<T>(weights.columns, tile);
-    packed.layers.push_back({&layer, pack_panels<T>(weights.rows, weights.columns, tile, std::cref(weights)),
-                             pack_transpose<T>(weights, 0, packed.layers.empty() ? strong : weights.rows, tile),
-                             pad_rows<T>(layer.bias, weights.columns, width), pad_rows<T>(layer.gain, weights.columns, width)});
+    packed.layers.push_back(
+        {&layer, pack_panels<T>(weights.rows, weights.columns, tile, std::cref(weights)),
+         pack_transpose<T>(weights, 0, packed.layers.empty() ? strong : weights.rows, tile),
+         pad_rows<T>(layer.bias, weights.columns, width), pad_rows<T>(layer.gain, weights.columns, width)});
   }
   return packed;
 }
@@ -117,7 +119,8 @@ bool same_shapes(const PackedPart<T>& packed, const Part& part) {
                     [](const PackedTerm<T>& ours, const Term& term) { return same_shapes(ours, term); }) &&
          std::equal(packed.layers.begin(), packed.layers.end(), part.hidden.begin(), part.hidden.end(),
                     [](const PackedLayer<T>& ours, const Layer& layer) {
-                      return ours.source == &layer && ours.forward.depth == layer.weights.rows && ours.backward.depth == layer.weights.columns;
+                      return ours.source == &layer && ours.forward.depth == layer.weights.rows &&
+                             ours.backward.depth == layer.weights.columns;
                     });
 }
 

@@ -33,7 +33,7 @@ struct PackedLayer {
   const Layer* source = nullptr;
   Panels<T> forward;   // [input][output]
   Panels<T> backward;  // [output][input]; in the first layer only for the strong features
-  Aligned<T> bias;  // these two are padded to whole vectors
+  Aligned<T> bias;     // these two are padded to whole vectors
   Aligned<T> gain;
 };
 

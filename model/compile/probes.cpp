@@ -13,17 +13,19 @@ namespace dptab::model {
 namespace {
 
 constexpr int kProbes = 96;
+constexpr int kNeighborsRegardless = 40;
 constexpr int kMostNeighbors = 400;
 
-const Term& widest_term(const Recipe& recipe) {
-  const Term* widest = nullptr;
+template <class Measure>
+const Term& largest_term(const Recipe& recipe, Measure size) {
+  const Term* largest = nullptr;
   for (const Part& part : recipe.parts) {
     for (const Term& term : part.terms) {
-      if (!widest || term.selection.cutoff > widest->selection.cutoff) widest = &term;
+      if (!largest || size(term.selection) > size(largest->selection)) largest = &term;
     }
   }
-  require(widest != nullptr, "a recipe without tables cannot be probed");
-  return *widest;
+  require(largest != nullptr, "a recipe without tables cannot be probed");
+  return *largest;
 }
 
 }  // namespace
@@ -38,7 +40,10 @@ Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
       rows_(kProbes),
       parameters_(random_configuration(model, {0}, kProbes, 1e-3, 1, 1)) {
   std::iota(elements_.begin(), elements_.end(), 0);
-  const Term& term = widest_term(exact);
+  const Term& term = largest_term(exact, [](const Selection& selection) { return selection.cutoff; });
+  const int capacity = largest_term(exact, [](const Selection& selection) {
+                         return selection.capacity();
+                       }).selection.capacity();
   const Environment& environment = term.environment;
   // What the statistics say that the squares of s add up to.
   const double usual =
@@ -48,11 +53,14 @@ Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
   for (std::vector<int>& row : rows_) {
     // The first neighbour is the nearest, and the rest fill a sphere evenly. Most probes are about as full as
     // usual; some are nearly empty, and some crowd their neighbours into a smaller sphere.
-    const double gap = std::pow(std::max(1.0, 0.7 * term.selection.cutoff / target.nearest()), std::pow(random(), 2));
+    const double gap =
+        std::pow(std::max(1.0, 0.7 * term.selection.cutoff / target.nearest()), std::pow(random(), 2));
     const double reach = std::min(1.0, 0.5 + 1.5 * random());
     double missing = 1.4 * usual * std::sqrt(random());
-    const double most = std::min(term.selection.capacity(), kMostNeighbors) * std::min(1.0, 4 * random());
-    while (missing > 0 && static_cast<double>(row.size()) < most) {
+    const double most = std::min(capacity, kMostNeighbors) * std::min(1.0, 4 * random());
+    // Statistics can mislead, as in a model that was trained on molecules.
+    const double fewest = kNeighborsRegardless * random();
+    while (static_cast<double>(row.size()) < (missing > 0 ? most : std::min(most, fewest))) {
       const int element = static_cast<int>(generator() % elements_.size());
       const double inner = 1.001 * gap * target.closest[element];
       const double outer = std::max(inner, std::lerp(inner, term.selection.cutoff, reach));

@@ -17,9 +17,10 @@ namespace {
 constexpr double kFullError = 5e-8;
 constexpr double kMixedError = 5e-6;
 constexpr double kWorthwhileCost = 0.85;
-// Rounding the gradient of a feature this far above the cut to float32 changes less than dropping one at the cut.
+// Rounding the gradient of a feature this far above the cut to float32 changes less than dropping one at the
+// cut.
 constexpr double kFaintRange = 5e6;
-constexpr int kMostTries = 4;
+constexpr int kMostTries = 5;
 
 // All features that a rotated term could give. Within an axis q, feature i is that of channel q + i.
 struct Candidates {
@@ -96,8 +97,10 @@ Term trimmed(const Term& term, std::vector<Run> runs) {
   return result;
 }
 
-// Keeps the features whose importance is above `cut`. Nothing if a term would be left without any.
-std::optional<Part> pruned(const Part& full, const std::vector<Candidates>& terms, double cut) {
+// Keeps the features whose importance is above `cut`; up to `faint_level` they are faint. Nothing if a term
+// would be left without any.
+std::optional<Part> pruned(const Part& full, const std::vector<Candidates>& terms, double cut,
+                           double faint_level) {
   const Layer& first = full.hidden.front();
   Part part{.hidden = {{{0, first.weights.columns, {}}, first.bias, first.gain, first.activation, false}},
             .output = full.output};
@@ -108,7 +111,7 @@ std::optional<Part> pruned(const Part& full, const std::vector<Candidates>& term
     part.first_faint = part.features;
     for (size_t index = 0; index < terms.size(); ++index) {
       for (int axis = 0; axis < std::ssize(terms[index].weights); ++axis) {
-        const int strong = terms[index].count_above(axis, cut * kFaintRange);
+        const int strong = terms[index].count_above(axis, faint_level);
         const int begin = faint ? strong : 0;
         const int count = (faint ? terms[index].count_above(axis, cut) : strong) - begin;
         if (count == 0) continue;
@@ -127,8 +130,9 @@ std::optional<Part> pruned(const Part& full, const std::vector<Candidates>& term
 }
 
 // About the multiply-adds of one atom's forward pass.
-double cost(const Recipe& recipe, Precision precision) {
-  double total = 0;
+double cost(const Recipe& recipe) {
+  constexpr double kNeighborWork = 10'000;
+  double total = kNeighborWork;
   for (const Part& part : recipe.parts) {
     for (const Layer& layer : part.hidden) total += static_cast<double>(layer.weights.values.size());
     for (const Term& term : part.terms) {
@@ -137,7 +141,7 @@ double cost(const Recipe& recipe, Precision precision) {
       for (const Table& table : term.tables) rows += table.rows() / 2.0;
       total += std::min<double>(rows, term.selection.capacity()) * term.powers * term.sums() * term.channels;
     }
-    const double faint = precision == Precision::full ? part.features - part.first_faint : 0;
+    const double faint = part.features - part.first_faint;
     total -= faint / 4 * static_cast<double>(part.hidden.front().weights.columns);
   }
   return total;
@@ -146,9 +150,8 @@ double cost(const Recipe& recipe, Precision precision) {
 // Tables for the target's range alone, as coarse as `allowed` lets them be. Raises `table_error` to theirs.
 std::optional<Recipe> retabulated(const Model& model, Target target, const Probes& probes, double allowed,
                                   double& table_error) {
-  // A table's worst error is in one channel at a row's end; forces see a few percent of it.
   const double finest = target.tolerance;
-  for (target.tolerance = 6 * allowed; target.tolerance > finest / 4; target.tolerance /= 4) {
+  for (target.tolerance = 2 * allowed; target.tolerance > finest / 4; target.tolerance /= 4) {
     double measured = 0;
     Recipe recipe = compile_recipe(model, target, measured);
     const double error = probes.error(recipe);
@@ -166,7 +169,7 @@ Recipe with_fewer_features(const Recipe& plain, const Target& target, const Prob
   for (const Part& part : plain.parts) {
     candidates.emplace_back();
     for (const Term& term : part.terms) {
-      candidates.back().push_back(candidates_of(term, part.hidden.front().weights, target, allowed / 1000));
+      candidates.back().push_back(candidates_of(term, part.hidden.front().weights, target, allowed / 1e4));
     }
   }
   Recipe best = plain;
@@ -175,16 +178,18 @@ Recipe with_fewer_features(const Recipe& plain, const Target& target, const Prob
   for (int tries = 0; tries < kMostTries; ++tries) {
     Recipe recipe{plain.closest, {}, plain.bias};
     for (size_t index = 0; index < plain.parts.size(); ++index) {
-      std::optional<Part> part = pruned(plain.parts[index], candidates[index], cut);
+      std::optional<Part> part = pruned(plain.parts[index], candidates[index], cut,
+                                        target.precision == Precision::full ? cut * kFaintRange : cut);
       recipe.parts.push_back(part ? std::move(*part) : plain.parts[index]);
     }
     const double error = probes.error(recipe);
-    const bool cheaper = cost(recipe, target.precision) < cost(best, target.precision);
+    const bool cheaper = cost(recipe) < cost(best);
     if (error <= allowed && cheaper) best = std::move(recipe);
     if (error > allowed ? !cheaper : error > allowed / 2) break;
     // The error is about proportional to the cut. Probes that see little of it have saturated the net.
     if (error <= allowed && cut == highest_cut) break;
-    cut = std::min(highest_cut, cut * std::max(0.7 * allowed / std::max(error, 1e-300), 1e-2));
+    cut = std::min(highest_cut,
+                   cut * std::max((error > allowed ? 0.5 : 0.7) * allowed / std::max(error, 1e-300), 1e-2));
   }
   return best;
 }
@@ -202,7 +207,7 @@ std::optional<Recipe> reduce(const Model& model, Target target, const Recipe& fu
   const std::optional<Recipe> plain = retabulated(model, target, probes, allowed / 2, measured);
   if (!plain) return std::nullopt;
   Recipe best = with_fewer_features(*plain, target, probes, allowed);
-  if (cost(best, target.precision) > kWorthwhileCost * cost(full, target.precision)) return std::nullopt;
+  if (cost(best) > kWorthwhileCost * cost(full)) return std::nullopt;
   table_error = measured;
   return best;
 }

@@ -26,8 +26,8 @@ Matrix monomials(std::span<const double> t, int powers, bool slopes) {
   return result;
 }
 
-// Forces need slopes, so a row interpolates the slope at Chebyshev nodes and integrates it. It is checked between
-// the nodes, and just inside both ends.
+// Forces need slopes, so a row interpolates the slope at Chebyshev nodes and integrates it. It is checked
+// between the nodes, and just inside both ends.
 struct Scheme {
   explicit Scheme(int powers) : nodes(powers - 1) {
     for (int node = 0; node < nodes; ++node)
