@@ -34,10 +34,8 @@ Element compile_element(const Model& model, const std::vector<int>& types, int c
   const Target target{types, center, precision, std::vector<double>(types.size(), limits::kContact),
                       kTolerance};
   Element element{.bias = model.bias[center]};
-  Recipe full = compile_recipe(model, target, element.table_error);
-  if (std::optional<Recipe> reduced = reduce(model, target, full, element.table_error))
-    element.recipes.push_back(std::move(*reduced));
-  element.recipes.push_back(std::move(full));
+  element.recipes.push_back(compile_recipe(model, target, element.table_error));
+  add_reduced_recipes(model, target, element);
   if (model.pair_table) element.short_range = compile_short_range(model, target);
   return element;
 }

@@ -3,6 +3,8 @@
 // touched becomes one scalar polynomial per component c.
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "kernels/cpu/kernels.h"
 
@@ -40,42 +42,54 @@ void reserve_samples(Size count, SampleScratch<T>& scratch) {
   room_for(scratch.slopes, (count + kInterleaved) * 4);
 }
 
+// With few rows, a sample's row is the number of inner knots at or below it.
+HWY_INLINE void count_knots(std::span<const double> inner, const double* x, int64_t count, int* rows) {
+  const Tag<double> d;
+  const hn::RebindToUnsigned<decltype(d)> wide;
+  const hn::Rebind<uint32_t, decltype(d)> narrow;
+  for (int64_t sample = 0; sample < count; sample += 2 * kLanes<double>) {
+    const hn::Vec<Tag<double>> points[2] = {hn::LoadU(d, x + sample),
+                                            hn::LoadU(d, x + sample + kLanes<double>)};
+    hn::Vec<decltype(wide)> row[2] = {hn::Zero(wide), hn::Zero(wide)};
+    for (const double knot : inner) {
+      DPTAB_UNROLL for (int v = 0; v < 2; ++v) {
+        row[v] = hn::Sub(row[v], hn::BitCast(wide, hn::VecFromMask(d, hn::Ge(points[v], hn::Set(d, knot)))));
+      }
+    }
+    DPTAB_UNROLL for (int v = 0; v < 2; ++v) {
+      hn::StoreU(hn::TruncateTo(narrow, row[v]), narrow,
+                 reinterpret_cast<uint32_t*>(rows + sample + v * kLanes<double>));
+    }
+  }
+}
+
 // Gives each sample its row and t, and returns the rows that have a sample.
 template <class T>
-HWY_INLINE std::span<const int> locate(const PackedTable<T>& table, const double* x, int64_t count,
-                                       SampleScratch<T>& scratch) {
-  constexpr int kMostToCount = 48;
-  const double* knots = table.knots.data();
+HWY_NOINLINE std::span<const int> locate(const PackedTable<T>& table, const double* x, int64_t count,
+                                         SampleScratch<T>& scratch) {
   int* HWY_RESTRICT rows = scratch.rows.data();
-  if (table.rows() <= kMostToCount) {
-    const Tag<double> d;
-    const hn::RebindToSigned<decltype(d)> wide;
-    const hn::Rebind<int32_t, decltype(d)> narrow;
-    for (int64_t sample = 0; sample < count; sample += kLanes<double>) {
-      const auto points = hn::LoadU(d, x + sample);
-      auto row = hn::Zero(wide);
-      for (int knot = 1; knot < table.rows(); ++knot) {
-        row = hn::Sub(row, hn::BitCast(wide, hn::VecFromMask(d, hn::Ge(points, hn::Set(d, knots[knot])))));
-      }
-      const auto halved = hn::TruncateTo(hn::RebindToUnsigned<decltype(narrow)>(),
-                                         hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), row));
-      hn::StoreU(hn::BitCast(narrow, halved), narrow, rows + sample);
-    }
-  } else {
-    for (int64_t sample = 0; sample < count; ++sample)
-      rows[sample] = find_row(knots, table.rows(), x[sample]);
-  }
   int* HWY_RESTRICT touched = scratch.touched.data();
-  char* HWY_RESTRICT seen = scratch.seen.data();
   T* HWY_RESTRICT t = scratch.t.data();
   const auto* spans = table.spans.data();
-  size_t found = 0;
-  for (int64_t sample = 0; sample < count; ++sample) {
+  const auto place = [&](int64_t sample) {
     const int row = rows[sample];
     t[sample] = static_cast<T>((x[sample] - spans[row].middle) * spans[row].scale);
-    touched[found] = row;
-    found += !seen[row];
-    seen[row] = 1;
+    return row;
+  };
+  size_t found = 0;
+  if (table.rows() <= 64) {
+    count_knots(std::span(table.knots).subspan(1, table.rows() - 1), x, count, rows);
+    uint64_t seen = 0;
+    for (int64_t sample = 0; sample < count; ++sample) seen |= uint64_t{1} << place(sample);
+    for (; seen != 0; seen &= seen - 1) touched[found++] = std::countr_zero(seen);
+    return {touched, found};
+  }
+  for (int64_t sample = 0; sample < count; ++sample)
+    rows[sample] = find_row(table.knots.data(), table.rows(), x[sample]);
+  char* HWY_RESTRICT seen = scratch.seen.data();
+  for (int64_t sample = 0; sample < count; ++sample) {
+    const int row = touched[found] = place(sample);
+    found += !std::exchange(seen[row], 1);
   }
   for (size_t index = 0; index < found; ++index) seen[touched[index]] = 0;
   return {touched, found};

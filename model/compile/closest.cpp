@@ -8,8 +8,12 @@ namespace {
 
 // A long run meets pairs a little closer than any in training.
 constexpr double kShareOfTraining = 0.92;
-constexpr double kShareOfBond = 0.65;
+// Of the sum of two radii: what a hot, dense liquid reaches, and what most other matter stays outside.
+constexpr double kHotShareOfBond = 0.65;
+constexpr double kMildShareOfBond = 0.8;
 constexpr double kShortestBond = 0.7;
+// With more elements, the channels stay independent however narrow the range is.
+constexpr size_t kMostElementsForMild = 3;
 
 // Covalent radii in angstrom, rounded down into classes. An unknown name counts as small.
 double radius(const Model& model, int type) {
@@ -32,10 +36,20 @@ double radius(const Model& model, int type) {
 
 }  // namespace
 
-double usual_closest(const Model& model, int a, int b) {
-  const double guess = std::max(kShortestBond, kShareOfBond * (radius(model, a) + radius(model, b)));
-  if (model.training_distance == 0) return guess;
-  return std::clamp(kShareOfTraining * model.training_distance, 0.3, model.cutoff() + 0.3);
+std::vector<std::vector<double>> usual_ranges(const Model& model, int center, const std::vector<int>& types) {
+  std::vector<double> hot;
+  std::vector<double> mild;
+  bool differ = true;
+  for (const int type : types) {
+    const double bond = radius(model, center) + radius(model, type);
+    hot.push_back(model.training_distance > 0
+                      ? std::clamp(kShareOfTraining * model.training_distance, 0.3, model.cutoff() + 0.3)
+                      : std::max(kShortestBond, kHotShareOfBond * bond));
+    mild.push_back(std::max(hot.back(), kMildShareOfBond * bond));
+    differ &= mild.back() > 1.1 * hot.back();
+  }
+  if (!differ || types.size() > kMostElementsForMild) return {hot};
+  return {hot, mild};
 }
 
 }  // namespace dptab::model

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <vector>
+
 #include "model/model.h"
 
 namespace dptab::model {
 
-// A distance below which few pairs of these two types come in a simulation. It decides only the speed.
-double usual_closest(const Model& model, int a, int b);
+// The ranges that deserve a recipe of their own, the widest first. Each gives, by element, a distance from
+// the centre that few neighbours come within. They decide only the speed.
+std::vector<std::vector<double>> usual_ranges(const Model& model, int center, const std::vector<int>& types);
 
 }  // namespace dptab::model

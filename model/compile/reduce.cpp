@@ -16,7 +16,7 @@ namespace {
 // The largest error that the probes may show, in eV/A.
 constexpr double kFullError = 5e-8;
 constexpr double kMixedError = 5e-6;
-constexpr double kWorthwhileCost = 0.85;
+constexpr double kWorthwhileCost = 0.92;
 // Rounding the gradient of a feature this far above the cut to float32 changes less than dropping one at the
 // cut.
 constexpr double kFaintRange = 5e6;
@@ -151,7 +151,7 @@ double cost(const Recipe& recipe) {
 std::optional<Recipe> retabulated(const Model& model, Target target, const Probes& probes, double allowed,
                                   double& table_error) {
   const double finest = target.tolerance;
-  for (target.tolerance = 2 * allowed; target.tolerance > finest / 4; target.tolerance /= 4) {
+  for (target.tolerance = 4 * allowed; target.tolerance > finest / 4; target.tolerance /= 4) {
     double measured = 0;
     Recipe recipe = compile_recipe(model, target, measured);
     const double error = probes.error(recipe);
@@ -196,20 +196,20 @@ Recipe with_fewer_features(const Recipe& plain, const Target& target, const Prob
 
 }  // namespace
 
-std::optional<Recipe> reduce(const Model& model, Target target, const Recipe& full, double& table_error) {
-  if (full.parts.empty()) return std::nullopt;
-  for (size_t element = 0; element < target.types.size(); ++element) {
-    target.closest[element] = usual_closest(model, target.center, target.types[element]);
+void add_reduced_recipes(const Model& model, Target target, Element& element) {
+  if (element.recipes.back().parts.empty()) return;
+  const double allowed = target.precision == Precision::full ? kFullError : kMixedError;
+  for (std::vector<double>& closest : usual_ranges(model, target.center, target.types)) {
+    target.closest = std::move(closest);
+    const Probes probes(model, target, element.recipes.back());
+    double table_error = element.table_error;
+    const std::optional<Recipe> plain = retabulated(model, target, probes, allowed / 2, table_error);
+    if (!plain) continue;
+    Recipe best = with_fewer_features(*plain, target, probes, allowed);
+    if (cost(best) > kWorthwhileCost * cost(element.recipes.front())) continue;
+    element.recipes.insert(element.recipes.begin(), std::move(best));
+    element.table_error = table_error;
   }
-  double allowed = target.precision == Precision::full ? kFullError : kMixedError;
-  const Probes probes(model, target, full);
-  double measured = table_error;
-  const std::optional<Recipe> plain = retabulated(model, target, probes, allowed / 2, measured);
-  if (!plain) return std::nullopt;
-  Recipe best = with_fewer_features(*plain, target, probes, allowed);
-  if (cost(best) > kWorthwhileCost * cost(full)) return std::nullopt;
-  table_error = measured;
-  return best;
 }
 
 }  // namespace dptab::model

@@ -1,14 +1,12 @@
 #pragma once
 
-#include <optional>
-
 #include "kernels/potential.h"
 #include "model/compile/terms.h"
 
 namespace dptab::model {
 
-// A cheaper recipe for atoms with no neighbour closer than usual, if there is one that is worth its memory
-// and passes its error check against `full`, the recipe of `target`. Raises `table_error` to its own.
-std::optional<Recipe> reduce(const Model& model, Target target, const Recipe& full, double& table_error);
+// Given an element with the target's recipe, puts cheaper ones before it, for atoms with no neighbour closer
+// than usual. Each must pass an error check against the given one, and save enough to be worth its memory.
+void add_reduced_recipes(const Model& model, Target target, Element& element);
 
 }  // namespace dptab::model

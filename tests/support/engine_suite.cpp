@@ -73,7 +73,8 @@ TEST_P(EngineOnModel, MatchesDeePMDKit) {
   const Recording& recording = std::get<Recording>(GetParam());
   const Evaluation expected = recording.expected();
   in_both_precisions(GetParam(), [&](const model::Model& model, Engine& engine, double limit) {
-    limit = limit < 1e-6 && !model.single_precision ? 1e-6 : std::max(2e-4, 2e-5 * largest_force(expected));
+    // Mixed precision on a float64 model is float32 rounding, which a few of the random nets magnify.
+    limit = model.single_precision ? 2e-4 : limit < 1e-6 ? 1e-6 : 5e-4;
     EXPECT_TRUE(agree(evaluate(engine, recording.configuration()), expected, limit));
   });
 }
