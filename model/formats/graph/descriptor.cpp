@@ -34,6 +34,24 @@ bool is_contraction(const Node& node, std::string_view equation) {
   return (node.op == "Einsum" && node.text("equation") == equation) || is_batch_product(node, false);
 }
 
+// When sel is raised after training, DeePMD-kit means to give the new slots the deviations of the old ones,
+// but deals the radial and the angular one out to the wrong components. Puts them right; true if any was
+// wrong.
+bool unscramble(std::vector<double>& deviations, const Layout& layout) {
+  const size_t per_type = 4 * layout.blocks.size();
+  if (deviations.size() != per_type * layout.types) return false;
+  bool scrambled = false;
+  for (size_t index = 0; index < deviations.size(); ++index) {
+    const double* first_slot = &deviations[index - index % per_type];
+    const bool radial = index % 4 == 0;
+    const double right = first_slot[radial ? 0 : 1];
+    if (deviations[index] == right || deviations[index] != first_slot[radial ? 1 : 0]) continue;
+    deviations[index] = right;
+    scrambled = true;
+  }
+  return scrambled;
+}
+
 void require_zero(Probe& probe, const Node& node) {
   probe.budget().spend(probe.value(node).size());
   if (!all_zero(probe.value(node).values())) unexpected(node, "the zeros of an excluded pair");
@@ -162,11 +180,15 @@ void DescriptorReader::adopt(const Node& environment) {
   result_.smoothing = switch_between(layout.smoothing_start, layout.cutoff);
   result_.sel = layout.sel;
   result_.slots = layout.selection();
-  result_.statistics = uniform_statistics(probe_.constant(environment.input(5)).values(),
-                                          probe_.constant(environment.input(6)).values(), layout.types,
+  const std::vector<double> means = read_vector(probe_, environment.input(5));
+  std::vector<double> deviations = read_vector(probe_, environment.input(6));
+  if (result_.family == Family::moments && all_zero(means)) {
+    findings_.scrambled_deviations |= unscramble(deviations, layout);
+  }
+  result_.statistics = uniform_statistics(means, deviations, layout.types,
                                           static_cast<int>(layout.blocks.size()), layout.components);
   const auto types = static_cast<size_t>(layout.types);
-  probe_.budget().spend(Size(2 * kContributionCost) * types * types + Size(4) * types * layout.blocks.size());
+  probe_.budget().spend(Size(2 * kContributionCost) * types * types);
   if (result_.family == Family::angular) {
     result_.filled.resize(types * types);
     result_.excluded.resize(types * types);
@@ -198,7 +220,7 @@ DescriptorReader::Source DescriptorReader::net_source(const Node& output) {
     }
   }
   TracedNetwork net = trace_network(probe_, *plain);
-  single_precision_ |= net.single_precision;
+  findings_.single_precision |= net.single_precision;
   const int64_t channels = net.layers.back().weights.columns;
   return sources_[&output] = {add_embedding({.net = std::move(net.layers)}, channels), net.input, gate};
 }
@@ -213,7 +235,7 @@ DescriptorReader::Source DescriptorReader::table_source(const Node& operation) {
   require(columns % kCoefficients == 0 && columns / kCoefficients == channels, "the table of ",
           operation.label(), " has ", columns, " columns, expected ", kCoefficients, " for each of its ",
           channels, " channels (last_layer_size). The file is damaged; compress the model again");
-  single_precision_ |= operation.computes_in_single_precision();
+  findings_.single_precision |= operation.computes_in_single_precision();
   const Node* gate = operation.op == "TabulateFusionSeAtten" ? &operation.input(4) : nullptr;
   return sources_[&operation] = {add_embedding({.table = std::move(table)}, channels), &operation.input(2),
                                  gate};

@@ -11,16 +11,21 @@
 
 namespace dptab::model::graph {
 
+// What the readers notice about the model as a whole.
+struct Findings {
+  bool single_precision = false;
+  bool scrambled_deviations = false;
+};
+
 // Gathers one descriptor from what each aim of the probe shows of it.
 class DescriptorReader {
  public:
-  explicit DescriptorReader(Probe& probe) : probe_(probe) {}
+  DescriptorReader(Probe& probe, Findings& findings) : probe_(probe), findings_(findings) {}
 
   // `output` gives D of the probe's atom.
   void read(const Node& output);
 
   int64_t width() const { return result_.width(); }
-  bool single_precision() const { return single_precision_; }
   Descriptor finish();
 
  private:
@@ -51,8 +56,8 @@ class DescriptorReader {
   void record(Contribution& target, int index);
 
   Probe& probe_;
+  Findings& findings_;
   Descriptor result_;
-  bool single_precision_ = false;
   bool gated_ = false;
   std::optional<Family> family_;
   const Node* environment_ = nullptr;

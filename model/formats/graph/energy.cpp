@@ -50,9 +50,13 @@ class EnergyReader {
   }
 
   void finish() {
-    for (MemberReader& member : members_) {
-      model_.single_precision |= member.single_precision();
-      model_.members.push_back(member.finish());
+    for (MemberReader& member : members_) model_.members.push_back(member.finish());
+    model_.single_precision = findings_.single_precision;
+    if (findings_.scrambled_deviations) {
+      model_.notes.emplace_back(
+          "sel was raised after training, and DeePMD-kit gave the new slots wrong standard deviations; the "
+          "trained "
+          "ones are used, so atoms with more neighbours than the original sel differ from DeePMD-kit's");
     }
     require(!members_.empty(), "the model has no fitting net, which is not supported");
     model_.members.front().bias = blended_bias_;
@@ -87,7 +91,8 @@ class EnergyReader {
     }
     require(members_read_ < limits::kDescriptors, "the model has more parts than the limit of ",
             limits::kDescriptors);
-    if (members_read_ == std::ssize(members_)) members_.emplace_back(probe_, model_.frame_parameters);
+    if (members_read_ == std::ssize(members_))
+      members_.emplace_back(probe_, findings_, model_.frame_parameters);
     members_[members_read_++].read(net, term.weight);
   }
 
@@ -153,6 +158,7 @@ class EnergyReader {
 
   Probe probe_;
   Model& model_;
+  Findings findings_;
   std::map<const Node*, TracedNetwork> nets_;  // by output
   std::deque<MemberReader> members_;
   const Node* blend_ = nullptr;

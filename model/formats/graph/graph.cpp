@@ -1,11 +1,12 @@
 #include "model/formats/graph.h"
 
 #include <array>
-#include <cmath>
+#include <set>
 #include <sstream>
 
 #include "kernels/limits.h"
 #include "model/formats/graph/energy.h"
+#include "model/formats/graph/environment.h"
 #include "model/formats/graph/probe.h"
 
 namespace dptab::model {
@@ -47,6 +48,17 @@ constexpr std::array kRefusedOperations = {
         "cannot be tabulated. Train with attn_layer 0"},
 };
 
+// Whether some supported model applies this operation to a live value.
+bool is_known(const Node& node) {
+  static const std::set<std::string_view> known = {
+      "AccumulateNV2", "AddN",          "Cast", "ConcatV2", "Einsum",      "Identity",
+      "MatMul",        "Mean",          "Pack", "PairTab",  "Placeholder", "Reshape",
+      "Slice",         "SoftMinSwitch", "Sum",  "TabInter", "Tile",        "Transpose"};
+  return known.contains(node.op) || node.op.starts_with("BatchMatMul") ||
+         node.op.starts_with("TabulateFusion") || graph::is_elementwise(node) ||
+         graph::Layout::describes(node);
+}
+
 void refuse_by_operations(const Graph& graph) {
   for (const Refusal& refusal : kRefusedOperations) {
     for (const Node& node : graph.nodes()) require(node.op != refusal.sign, refusal.reason);
@@ -56,6 +68,11 @@ void refuse_by_operations(const Graph& graph) {
     require(node.name.find("type_embed_layer_") == std::string_view::npos,
             "the se_a_ebd (se_a_tpe) descriptor is not supported: it mixes type channels after the embedding "
             "net. Train with se_a_ebd_v2");
+  }
+  for (const Node& node : graph.nodes()) {
+    if (!node.live() || is_known(node)) continue;
+    fail("the energy depends on the operation ", graph::printable(node.op), " in ", node.label(),
+         ", which is not supported");
   }
 }
 

@@ -27,8 +27,12 @@ std::vector<double> without_zeros(std::vector<double> values) {
 
 }  // namespace
 
-MemberReader::MemberReader(Probe& probe, int frame_parameters)
-    : probe_(probe), frame_parameters_(frame_parameters), fixed_inputs_(probe.types()), nets_(probe.types()) {
+MemberReader::MemberReader(Probe& probe, Findings& findings, int frame_parameters)
+    : probe_(probe),
+      findings_(findings),
+      frame_parameters_(frame_parameters),
+      fixed_inputs_(probe.types()),
+      nets_(probe.types()) {
   result_.scale.resize(probe.types());
   result_.bias.resize(probe.types());
   result_.subtracts_vacuum.resize(probe.types());
@@ -37,6 +41,7 @@ MemberReader::MemberReader(Probe& probe, int frame_parameters)
 void MemberReader::read(TracedNetwork& net, double weight) {
   const int center = probe_.center();
   nets_[center] = &net;
+  findings_.single_precision |= net.single_precision;
   result_.scale[center] = weight;
   std::vector<double>& fixed = fixed_inputs_[center];
   fixed.clear();
@@ -51,7 +56,7 @@ void MemberReader::read(TracedNetwork& net, double weight) {
     }
     DescriptorReader* descriptor = nullptr;
     if (piece->live()) {
-      descriptor = &descriptors_.try_emplace(std::ssize(fixed), probe_).first->second;
+      descriptor = &descriptors_.try_emplace(std::ssize(fixed), probe_, findings_).first->second;
       require(std::ssize(descriptors_) <= limits::kDescriptors,
               "the model has more descriptors than the limit of ", limits::kDescriptors);
       descriptor->read(*piece);
@@ -117,13 +122,6 @@ void MemberReader::read_vacuum(const TracedNetwork& net, double weight) {
   }
   result_.subtracts_vacuum[center] = true;
   result_.vacuum_keeps_appended |= !kept.empty();
-}
-
-bool MemberReader::single_precision() const {
-  return std::any_of(nets_.begin(), nets_.end(),
-                     [](const auto* net) { return net && net->single_precision; }) ||
-         std::any_of(descriptors_.begin(), descriptors_.end(),
-                     [](const auto& entry) { return entry.second.single_precision(); });
 }
 
 Member MemberReader::finish() {

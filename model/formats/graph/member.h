@@ -10,7 +10,7 @@ namespace dptab::model::graph {
 // Gathers a fitting net and its descriptors from what each aim of the probe shows of them.
 class MemberReader {
  public:
-  MemberReader(Probe& probe, int frame_parameters);
+  MemberReader(Probe& probe, Findings& findings, int frame_parameters);
 
   // The probe's atom has `weight` times this net's output in its energy.
   void read(TracedNetwork& net, double weight);
@@ -18,7 +18,6 @@ class MemberReader {
   void read_vacuum(const TracedNetwork& net, double weight);
   static bool is_vacuum(Probe& probe, const TracedNetwork& net);
 
-  bool single_precision() const;
   // Moves the layers out of the nets that it was given.
   Member finish();
 
@@ -26,6 +25,7 @@ class MemberReader {
   void read_parameters(const Node& node);
 
   Probe& probe_;
+  Findings& findings_;
   int frame_parameters_;
   Member result_;
   std::map<int64_t, DescriptorReader> descriptors_;  // by where they start in the net's input

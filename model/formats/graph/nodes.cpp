@@ -24,7 +24,7 @@ enum ShapeField { kDimension = 2, kExtent = 1 };
 enum DataType { kFloat = 1, kDouble = 2, kInt32 = 3, kInt64 = 9, kBool = 10 };
 
 constexpr size_t kMaxSettings = 64;
-constexpr size_t kMaxSettingBytes = 1 << 16;
+constexpr size_t kMaxSettingBytes = 4096;  // other than a tensor
 
 int64_t integer_or_zero(std::string_view bytes) { return bytes.empty() ? 0 : integer_in(bytes); }
 
@@ -191,7 +191,7 @@ Tensor Node::numbers(Budget& budget) const {
   std::vector<double> values = stored_values(tensor);
   // A list may stop early, and then its last value fills the rest. Raw content may not.
   const bool fills = field(tensor, kContent).empty();
-  if (!budget.allows(declared) || declared.get() < std::ssize(values) ||
+  if (!budget.allows_tensor(declared) || declared.get() < std::ssize(values) ||
       (declared.get() > std::ssize(values) && !fills)) {
     damaged("a tensor declares the shape ", describe(shape), " but holds ", values.size(), " values");
   }

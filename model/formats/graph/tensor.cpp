@@ -6,6 +6,9 @@
 namespace dptab::model::graph {
 namespace {
 
+constexpr std::string_view kExcess =
+    "the graph asks for far more values and work than a model of its size has";
+
 // A negative axis counts from the end.
 int64_t checked_axis(int64_t axis, int64_t rank) {
   require(axis >= -rank && axis < rank, "axis ", axis, " is outside a tensor of rank ", rank);
@@ -39,7 +42,7 @@ Tensor window(const Tensor& tensor, const Shape& begin, const Shape& extents, Bu
 }  // namespace
 
 void Budget::spend(Size values) {
-  require(allows(values), "the graph asks for far more values and work than a model of its size has");
+  require(values.valid() && values.get() <= left_, kExcess);
   left_ -= values.get();
 }
 
@@ -98,6 +101,7 @@ Tensor Tensor::with_new_axis(int64_t axis) const {
 }
 
 std::vector<double> allocate(const Shape& shape, Budget& budget) {
+  require(budget.allows_tensor(volume(shape)), kExcess);
   budget.spend(volume(shape));
   return std::vector<double>(volume(shape).get());
 }

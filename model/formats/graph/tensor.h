@@ -14,15 +14,19 @@ namespace dptab::model::graph {
 // Keeps the reader's time and memory in proportion to the file, whatever sizes the file declares.
 class Budget {
  public:
-  explicit Budget(size_t file_bytes) : left_((Size(file_bytes) * kPerByte + kAllowance).get()) {}
+  explicit Budget(size_t file_bytes)
+      : largest_((Size(file_bytes) + kAllowance).get()),
+        left_((Size(file_bytes) * kPerByte + kAllowance).get()) {}
 
-  bool allows(Size values) const { return values.valid() && values.get() <= left_; }
+  bool allows_tensor(Size values) const { return values.valid() && values.get() <= largest_; }
   void spend(Size values);
 
  private:
-  static constexpr int64_t kPerByte = 64;
-  static constexpr int64_t kAllowance = int64_t{1} << 23;
+  // The allowance holds the type gates of a small model of the whole periodic table.
+  static constexpr int64_t kAllowance = int64_t{1} << 25;
+  static constexpr int64_t kPerByte = 32;
 
+  int64_t largest_;
   int64_t left_;
 };
 

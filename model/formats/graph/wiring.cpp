@@ -82,7 +82,7 @@ std::vector<Term> stacked(Probe& probe, const Node& sum) {
 }
 
 std::vector<Term> summed(Probe& probe, const Node& node) {
-  if (is_sum(node) || node.op == "AddN") return inputs_of(node);
+  if (is_sum(node) || node.op == "AddN" || node.op == "AccumulateNV2") return inputs_of(node);
   if (node.op == "Sub") return {{&node.input(0), 1}, {&node.input(1), -1}};
   if (node.op == "Sum") return stacked(probe, node);
   if (node.op.starts_with("Select") && !node.input(0).live()) {
