@@ -79,10 +79,16 @@ struct Product {
   T* out;
   int64_t out_stride;
   bool adds;
+  const T* next_panel;
+  int64_t bytes_ahead;  // of that, for each row
 };
 
 template <int kRows, int kVectors, class T>
 HWY_INLINE void multiply_tile(const Product<T>& product, int64_t row) {
+  // The weights are too large for the near caches, so each tile fetches its share of the next panel.
+  const char* next = reinterpret_cast<const char*>(product.next_panel) + row * product.bytes_ahead;
+  for (int64_t byte = 0; byte < kRows * product.bytes_ahead; byte += 64)
+    __builtin_prefetch(next + byte, 0, 2);
   Accumulators<Tag<T>, kRows, kVectors> tile;
   T* out = product.out + row * product.out_stride;
   tile.load_or_zero(product.adds, out, product.out_stride);
@@ -109,19 +115,20 @@ HWY_NOINLINE void multiply_panel(const Product<T> product, int64_t rows, int64_t
 // out = left right, or out += left right. Both need room for an even number of rows.
 template <class T>
 void multiply(const Rows<T>& left, int64_t rows, const Panels<T>& right, Rows<T>& out, bool adds) {
-  // A slice of a panel stays in the first-level cache while the rows pass over it.
   constexpr int64_t kWidth = kTileVectors * kLanes<T>;
-  constexpr int64_t kDeepest = 256;
-  const int64_t slices = std::max<int64_t>(1, (right.depth + kDeepest - 1) / kDeepest);
-  for (int64_t slice = 0; slice < slices; ++slice) {
-    const int64_t first = right.depth * slice / slices;
-    const int64_t depth = right.depth * (slice + 1) / slices - first;
+  rows += rows % 2;
+  const T* panel = right.values.data();
+  const T* const end = panel + right.values.size();
+  for (int64_t first = 0; first < right.depth; first += right.slice) {
+    const int64_t depth = std::min(right.slice, right.depth - first);
     for (int64_t column = 0; column < right.columns; column += kWidth) {
       const int64_t width = std::min(kWidth, right.columns - column);
-      const T* panel = right.values.data() + column * right.depth + first * width;
-      multiply_panel<kTileVectors, T>(
-          {left[0] + first, left.stride(), panel, depth, out[0] + column, out.stride(), adds || slice > 0},
-          rows + rows % 2, width / kLanes<T>);
+      const T* next = panel + depth * width;
+      const int64_t ahead = std::min<int64_t>(end - next, depth * kWidth) * sizeof(T) / rows;
+      multiply_panel<kTileVectors, T>({left[0] + first, left.stride(), panel, depth, out[0] + column,
+                                       out.stride(), adds || first > 0, next, ahead},
+                                      rows, width / kLanes<T>);
+      panel = next;
     }
   }
 }

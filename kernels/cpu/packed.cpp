@@ -8,6 +8,8 @@
 namespace dptab::cpu {
 namespace {
 
+constexpr int64_t kPanelBytes = 16 << 10;
+
 // Products of smaller numbers turn subnormal, which many processors compute a hundred times slower.
 template <class T>
 T narrow(double value) {
@@ -32,15 +34,19 @@ Aligned<T> pad_rows(std::span<const double> values, int64_t columns, int64_t pad
 
 template <class T, class Value>
 Panels<T> pack_panels(int64_t depth, int64_t columns, const Tile& tile, Value value) {
-  Panels<T> panels{depth, padded<T>(columns, tile), {}};
-  panels.values.resize((Size(depth) * panels.columns).get());
   const int64_t full = tile.vectors * tile.lanes<T>();
-  for (int64_t first = 0; first < columns; first += full) {
-    const int64_t width = std::min(full, panels.columns - first);
-    for (int64_t row = 0; row < depth; ++row) {
-      T* out = &panels.values[first * depth + row * width];
-      for (int64_t column = first; column < std::min(first + width, columns); ++column)
-        *out++ = narrow<T>(value(row, column));
+  const int64_t deepest = kPanelBytes / (full * sizeof(T));
+  const int64_t slice = depth == 0 ? 1 : Size(depth).groups_of(Size(depth).groups_of(deepest)).get();
+  Panels<T> panels{depth, slice, padded<T>(columns, tile), {}};
+  panels.values.resize((Size(depth) * panels.columns).get());
+  T* out = panels.values.data();
+  for (int64_t top = 0; top < depth; top += slice) {
+    for (int64_t first = 0; first < columns; first += full) {
+      for (int64_t row = top; row < std::min(top + slice, depth); ++row) {
+        for (int64_t column = first; column < std::min(first + full, panels.columns); ++column) {
+          *out++ = column < columns ? narrow<T>(value(row, column)) : 0;
+        }
+      }
     }
   }
   return panels;

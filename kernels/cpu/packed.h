@@ -20,10 +20,12 @@ struct Tile {
   }
 };
 
-// [panel][row][column in the panel], where a panel is one tile wide, and the last perhaps narrower.
+// [slice of rows][panel][row][column], where a panel is one tile wide; the last of each may be smaller.
+// One panel stays in the first-level cache while a block's rows pass over it.
 template <class T>
 struct Panels {
   int64_t depth = 0;
+  int64_t slice = 0;
   int64_t columns = 0;  // padded with zeros to whole vectors
   Aligned<T> values;
 };

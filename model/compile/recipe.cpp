@@ -1,5 +1,8 @@
 #include "model/compile/recipe.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "model/evaluate.h"
 
 namespace dptab::model {
@@ -41,6 +44,7 @@ class Folder {
             add_scaled(first().weights[part_.features], 1, source_[next_ + n * axes + m]);
         }
       }
+      if (!products) fold_constants(term);
       part_.terms.push_back(std::move(term));
     }
     next_ += descriptor.width();
@@ -78,6 +82,19 @@ class Folder {
 
  private:
   Layer& first() { return part_.hidden.front(); }
+
+  // Features that are plain sums need no constants at run time. In float32 those would swamp the part that
+  // varies.
+  void fold_constants(Term& term) {
+    for (int m = 0; m < term.channels; ++m)
+      add_scaled(first().bias, std::exchange(term.base(0, m), 0), source_[next_ + m]);
+    for (int element = 0; term.kind == TermKind::radial && element < term.offsets.rows; ++element) {
+      Table& table = term.tables[element];
+      for (int64_t row = 0; row < table.rows(); ++row)
+        add_scaled(table.coefficients[row * term.powers], 1, term.offsets[element]);
+      if (table.rows() > 0) std::fill_n(term.offsets[element].begin(), term.channels, 0);
+    }
+  }
 
   void append_row(double factor, int64_t ahead) {
     Matrix& weights = first().weights;

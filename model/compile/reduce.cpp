@@ -131,7 +131,7 @@ std::optional<Part> pruned(const Part& full, const std::vector<Candidates>& term
 
 // About the multiply-adds of one atom's forward pass.
 double cost(const Recipe& recipe) {
-  constexpr double kNeighborWork = 10'000;
+  constexpr double kNeighborWork = 30'000;  // the filter, the powers and the forces
   double total = kNeighborWork;
   for (const Part& part : recipe.parts) {
     for (const Layer& layer : part.hidden) total += static_cast<double>(layer.weights.values.size());
