@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include "kernels/module.h"
 #include "kernels/size.h"
 #include "model/formats/containers/hdf5_module.h"
@@ -35,9 +37,36 @@ class Contents final : public Hdf5Receiver {
   std::map<std::string, Array> arrays_;
 };
 
+// The JSON lies in a global heap, and HDF5 loops for ever over one that has zeros where a size should be, as
+// an interrupted download can leave it. So a heap's objects must fill it exactly. The heap and each object
+// have a 16-byte header that ends with their size; the free space comes last, has index 0 and counts its
+// header.
+bool is_sound_heap(std::string_view rest) {
+  constexpr uint64_t kHeader = 16;
+  const auto size = [&] {
+    uint64_t value = 0;
+    std::memcpy(&value, rest.data() + 8, sizeof(value));
+    return value;
+  };
+  if (rest.size() < kHeader || size() < kHeader || size() > rest.size()) return false;
+  rest = rest.substr(kHeader, size() - kHeader);
+  while (rest.size() >= kHeader) {
+    if (rest[0] == 0 && rest[1] == 0) return size() == rest.size();
+    if (size() > (rest.size() - kHeader) / 8 * 8) return false;
+    rest.remove_prefix(kHeader + (size() + 7) / 8 * 8);
+  }
+  return true;
+}
+
 }  // namespace
 
 Tree parse_hdf5(std::string_view bytes) {
+  constexpr std::string_view kHeap = "GCOL\x01";
+  int heaps = 0;
+  for (size_t at = bytes.find(kHeap); at != std::string_view::npos; at = bytes.find(kHeap, at + 1)) {
+    require(++heaps <= 64 && is_sound_heap(bytes.substr(at)),
+            "the HDF5 file is truncated or damaged. Copy or download the model again");
+  }
   const auto read = within("reading a .dp file needs the HDF5 library", [] {
     return reinterpret_cast<decltype(&dptab_read_hdf5)>(
         find_in_module("libdptab_hdf5.so", "dptab_read_hdf5"));

@@ -22,7 +22,7 @@ namespace {
 using model::read_file;
 using model::read_model;
 
-std::string replaced(std::string text, const std::string& from, const std::string& to) {
+std::string replaced(const std::string& text, const std::string& from, const std::string& to) {
   require(text.find(from) != std::string::npos, "the sample lacks ", from);
   std::string result;
   size_t done = 0;
@@ -91,6 +91,16 @@ TEST(Read, RefusesTruncatedFiles) {
     for (size_t tenths = 1; tenths < 10; ++tenths) {
       EXPECT_TRUE(refuses_bytes(bytes.substr(0, bytes.size() * tenths / 10), "damaged")) << path << tenths;
     }
+  }
+}
+
+TEST(Read, RefusesHdf5WhoseEndWasNeverWritten) {
+  const std::string intact = read_file("random/e3-tebd-modes.dp");
+  const size_t heap = intact.find("GCOL");
+  for (const size_t written : {size_t{900}, heap, heap + 8, heap + 16, heap + 20, heap + 2000}) {
+    EXPECT_TRUE(
+        refuses_bytes(intact.substr(0, written) + std::string(intact.size() - written, '\0'), "damaged"))
+        << written;
   }
 }
 
