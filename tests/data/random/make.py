@@ -146,7 +146,8 @@ REFUSED = {
         {
             "type": "dpa2",
             "repinit": LOCAL | {"rcut": 5.0, "nsel": 10, "neuron": [2, 4]},
-            "repformer": LOCAL | {"nlayers": 1, "g1_dim": 4, "g2_dim": 2, "attn1_hidden": 2, "attn2_hidden": 2},
+            "repformer": LOCAL
+            | {"nlayers": 1, "g1_dim": 4, "g2_dim": 2, "attn1_hidden": 2, "attn2_hidden": 2},
         }
     ),
     "spin.pth": standard(TINY, spin={"use_spin": [True, False, False], "virtual_scale": [0.3]}),
