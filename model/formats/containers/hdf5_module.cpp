@@ -92,7 +92,7 @@ const char* read(const char* bytes, size_t size, Hdf5Receiver& receiver) {
   const Handle file(H5Fopen("/dev/null/model.dp", H5F_ACC_RDONLY, access));
   if (file < 0) return "the HDF5 file is truncated or damaged. Copy or download the model again";
   if (H5Aexists(file, "json") == 0) {
-    return "this HDF5 file is not a model: it has no attribute 'json'. It may hold training data";
+    return "this HDF5 file is not a model: it has no attribute 'json'. It is damaged, or holds other data";
   }
   if (!read_json(file, size, receiver)) return "the attribute 'json' of the HDF5 file is damaged";
   if (H5Literate(file, H5_INDEX_NAME, H5_ITER_NATIVE, nullptr, read_dataset, &receiver) < 0) {
