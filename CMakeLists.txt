@@ -34,7 +34,8 @@ if(DPTAB_FUZZ)
 endif()
 if(DPTAB_PORTABLE)
   set(HDF5_USE_STATIC_LIBRARIES ON)
-  add_link_options(LINKER:--as-needed)
+  # A LAMMPS with its own HDF5 must not lend functions to the copy linked here.
+  add_link_options(LINKER:--as-needed,--exclude-libs,ALL,--gc-sections)
 endif()
 
 add_subdirectory(kernels)

@@ -8,8 +8,8 @@ CMAKE_OPTIONS =
 # $(call run,ENVIRONMENT,PROGRAM). The environment comes last on PATH, so that nvcc and hipcc keep the
 # system's compiler if there is one.
 run = PATH="$$PATH:$(CURDIR)/$(1)/bin" $(CURDIR)/$(1)/bin/$(2)
-configure = $(call run,$(1),cmake) -B $(2) -G Ninja --log-level=NOTICE --toolchain cmake/Environment.cmake \
-  -DDPTAB_ENVIRONMENT="$(CURDIR)/$(1)" $(CMAKE_OPTIONS)
+configure = $(call run,$(1),cmake) -B $(2) -G Ninja --log-level=NOTICE --no-warn-unused-cli \
+  --toolchain cmake/Environment.cmake -DDPTAB_ENVIRONMENT="$(CURDIR)/$(1)" $(CMAKE_OPTIONS)
 
 .PHONY: all plugin example test package clean
 .NOTPARALLEL:

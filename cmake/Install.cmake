@@ -46,6 +46,7 @@ if(DPTAB_PORTABLE)
   ]])
   install(RUNTIME_DEPENDENCY_SET carried DESTINATION lib/dptab DIRECTORIES ${DPTAB_ENVIRONMENT}/lib
           PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so)")
+  install(CODE "execute_process(COMMAND ${CMAKE_STRIP} \$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/lib/dptab/libgomp.so.1)")
 else()
   install(TARGETS ${modules} ${commands} ${destinations})
 endif()
