@@ -43,7 +43,7 @@ std::optional<DeviationRow> parse_row(const std::string& line) {
 
 DeviationFile::DeviationFile(const std::string& name, bool atomic) : name_(name), atomic_(atomic) {
   std::error_code ignored;  // an empty path fails to open
-  path_ = std::filesystem::absolute(name, ignored).lexically_normal();
+  path_ = std::filesystem::absolute(name, ignored);
 }
 
 std::optional<DeviationRow> DeviationFile::resume() {

@@ -90,6 +90,8 @@ void PairTab::coeff(int count, char** arguments) {
   cutoff_ = largest_cutoff(ensemble_) * units_.length;
   threads_ = 0;
   claim_types();
+  // Added any later, the fix would follow a minimiser's own, whose removal halfway through neb displaces it.
+  StepFix::of(lmp);
 }
 
 void PairTab::require_model() const {
