@@ -11,7 +11,7 @@ run = PATH="$$PATH:$(CURDIR)/$(1)/bin" $(CURDIR)/$(1)/bin/$(2)
 configure = $(call run,$(1),cmake) -B $(2) -G Ninja --log-level=NOTICE --no-warn-unused-cli \
   --toolchain cmake/Environment.cmake -DDPTAB_ENVIRONMENT="$(CURDIR)/$(1)" $(CMAKE_OPTIONS)
 
-.PHONY: all plugin example test package clean
+.PHONY: all plugin example test package gpu-bundle clean
 .NOTPARALLEL:
 
 define usage
@@ -40,6 +40,11 @@ package: .env-portable/ready
 	$(call configure,.env-portable,build-portable) -DDPTAB_PORTABLE=ON
 	$(call run,.env-portable,cmake) --build build-portable
 	$(call run,.env-portable,cpack) --config build-portable/CPackConfig.cmake -B dist
+
+# Tests and benchmarks in dist/, for a bare machine with a GPU.
+gpu-bundle: .env/ready
+	$(call configure,.env,build) -DDPTAB_TESTS=ON
+	$(call with,.env) cmake --build build --target gpu_bundle
 
 clean:
 	rm -rf build build-portable build-sanitize build-wheel dist

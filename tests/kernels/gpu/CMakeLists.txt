@@ -7,11 +7,9 @@ target_compile_definitions(dptab_emulator PRIVATE DPTAB_VENDOR_HEADER="tests/ker
 # Kernels view the same memory as several types, and fibers cannot keep a shadow stack.
 target_compile_options(dptab_emulator PRIVATE -O1 -fno-strict-aliasing -fcf-protection=none)
 
-add_executable(gpu_test main.cpp launch_test.cpp)
-target_link_libraries(gpu_test PRIVATE dptab_gpu dptab_operator_suite GTest::gtest)
+add_executable(gpu_test main.cpp engine_test.cpp launch_test.cpp random_potential.cpp)
+target_link_libraries(gpu_test PRIVATE dptab_engines dptab_engine_suite dptab_operator_suite)
 target_compile_options(gpu_test PRIVATE -O1)
-# Beside the modules.
-set_target_properties(gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(gpu_test dptab_emulator)
 
 foreach(name gpu gpu_emulator_32 gpu_emulator_64)
@@ -22,3 +20,17 @@ foreach(name gpu gpu_emulator_32 gpu_emulator_64)
   endif()
 endforeach()
 set_tests_properties(gpu PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(gpu_benchmark benchmark.cpp)
+target_link_libraries(gpu_benchmark PRIVATE dptab_engines dptab_samples)
+
+add_custom_target(gpu_bundle
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR} -DSTRIP=${CMAKE_STRIP}
+    "-DPROGRAMS=$<TARGET_FILE:gpu_test>;$<TARGET_FILE:gpu_benchmark>;$<TARGET_FILE:cpu_test>"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/bundle.cmake
+  VERBATIM)
+foreach(module dptab_cuda dptab_hip)
+  if(TARGET ${module})
+    add_dependencies(gpu_bundle ${module})
+  endif()
+endforeach()

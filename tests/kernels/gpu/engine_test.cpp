@@ -4,6 +4,7 @@
 #include "kernels/gpu/open.h"
 #include "tests/kernels/gpu/device.h"
 #include "tests/kernels/gpu/random_potential.h"
+#include "tests/support/engine_suite.h"
 #include "tests/support/errors.h"
 #include "tests/support/samples.h"
 
@@ -11,6 +12,10 @@ namespace dptab::test {
 namespace {
 
 using model::Configuration;
+
+const std::vector<EngineKind> kEngines = {
+    {"gpu", [](auto potential) { return open_engine(std::move(potential), Device::gpu).engine; }}};
+DPTAB_TEST_ENGINES(Gpu, kEngines);
 
 // In an open box, so that the emulator has no ghosts to bin.
 Configuration cluster(int elements, int atoms, double density, double closest = 0.6) {
