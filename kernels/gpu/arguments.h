@@ -141,14 +141,21 @@ struct Work {
 // The table rows that one centre is using. The term's sums, or their derivatives, follow it in memory.
 template <class T>
 struct alignas(32) TermShared {
-  static constexpr int kValues = 24 * 68;
+  static constexpr int kValues = 16 * 68;
   static constexpr int kSlots = kThreads;
   T values[kValues];  // [slot][power][sum]
-  int keys[kSlots];   // -1 in a free slot
-  int used[kSlots];   // slots, as they were taken
+  union {
+    int by_element[limits::kTypes];  // first, the neighbours are counted
+    T weights[kThreads * 4];         // then each batch of them is sorted by slot, with the next two
+  };
+  T t[kThreads];
+  int slot[kThreads];
+  int members[kSlots];  // [slot]
+  int keys[kSlots];     // -1 in a free slot
+  int used[kSlots];     // slots, as they were taken
   int used_count;
-  int by_element[limits::kTypes];
 };
+static_assert(sizeof(TermShared<double>) + sizeof(double) * 4 * limits::kChannels <= 48 << 10);
 
 // A block for each row: from neighbours to the fitting net's inputs.
 template <class T>

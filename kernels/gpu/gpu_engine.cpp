@@ -12,12 +12,13 @@
 namespace dptab::gpu {
 namespace {
 
-// A chunk's scratch may take the larger of these.
-constexpr int64_t kScratchBytes = int64_t{56} << 20;
-constexpr int64_t kScratchBytesPerAtom = 512;
-// Rows for each multiprocessor that just fill the device, and the most such waves that a chunk gains from.
+// A wave has this many rows for each multiprocessor, and just fills the device. A chunk is as many waves as
+// fit the larger of two budgets. It is one wave if that is over budget, and less only beyond a hard limit.
 constexpr int kWaveRows = 32;
 constexpr int kMostWaves = 4;
+constexpr int64_t kScratchBytes = int64_t{56} << 20;
+constexpr int64_t kScratchBytesPerAtom = 512;
+constexpr int64_t kMostScratchBytes = int64_t{512} << 20;
 constexpr int kFirstCapacity = 256;
 
 // Times stages, once asked to, by waiting for the device after each.
@@ -111,11 +112,11 @@ class GpuEngine final : public Engine {
     const Size for_row = Size(program.stride) * sizeof(T) + for_neighbor * capacity_ + sizeof(Center);
     const int64_t budget =
         std::max(kScratchBytes, (Size(inputs_.rows().size()) * kScratchBytesPerAtom).get());
-    const int64_t fit = std::max<int64_t>(budget / for_row.get(), kGroupRows);
     const int64_t wave =
         (Size(gpu_->properties().multiprocessors) * kWaveRows).rounded_up_to(kGroupRows).get();
-    const int64_t step = fit < wave ? kGroupRows : wave;
-    return narrow(std::min({rows, fit / step * step, kMostWaves * wave}), "rows in a chunk");
+    const int64_t waves = std::clamp<int64_t>(budget / (for_row * wave).get(), 1, kMostWaves);
+    const int64_t groups = std::max<int64_t>(kMostScratchBytes / (for_row * kGroupRows).get(), 1);
+    return narrow(std::min({rows, waves * wave, groups * kGroupRows}), "rows in a chunk");
   }
 
   void run_rows(const Program<T>& program, const Rows& rows, Units units) {
@@ -158,7 +159,8 @@ class GpuEngine final : public Engine {
   }
 
   void run_stage(const typename Program<T>::Stage& stage, const Chunk& chunk, const Work<T>& work) {
-    const Size shared_bytes = Size(stage.sums) * sizeof(T) + sizeof(TermShared<T>);
+    // Compilers widen loads to 16 bytes.
+    const Size shared_bytes = (Size(stage.sums) * sizeof(T)).rounded_up_to(16) + sizeof(TermShared<T>);
     gpu_->launch(Describe<T>{chunk, work, inputs_.parameters(), potential().frame_parameters(),
                              potential().atom_parameters()},
                  chunk.rows, kThreads, shared_bytes);
@@ -180,7 +182,7 @@ class GpuEngine final : public Engine {
       gpu_->launch(RunLayer<T, Tile>{chunk.centers, work, layer, narrow(columns(tile), "tiles"), backward},
                    blocks(tile), kThreads, Tile::kSharedBytes);
     };
-    if (2 * blocks(LargeTile{}).get() >= gpu_->properties().multiprocessors) {
+    if (blocks(LargeTile{}).get() >= gpu_->properties().multiprocessors) {
       launch(LargeTile{});
     } else {
       launch(SmallTile{});

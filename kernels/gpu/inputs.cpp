@@ -39,57 +39,53 @@ Inputs::Inputs(Gpu& gpu, const Potential& potential)
       rows_(gpu) {}
 
 void Inputs::upload(const Atoms& atoms, const NeighborList& neighbors, Units units) {
-  const Extent extent = upload_numbers(atoms);
+  upload_numbers(atoms);
   upload_centers(atoms, neighbors.centers);
   sites_.reserve(elements_.size());
   grid_ = {};
   if (neighbors.complete) {
-    lay_out_grid(extent, potential_.cutoff() * units.length);
+    lay_out_grid(atoms.positions, potential_.cutoff() * units.length);
   } else {
     upload_list(atoms, neighbors);
   }
 }
 
-Inputs::Extent Inputs::upload_numbers(const Atoms& atoms) {
+void Inputs::upload_numbers(const Atoms& atoms) {
   const std::span<const double> positions = atoms.positions.values();
   const auto own =
       potential_.atom_parameters() > 0 ? atoms.atom_parameters.values() : std::span<const double>();
   double* next = numbers_.resize(Size(positions.size()) + atoms.frame_parameters.size() + own.size()).data();
-  Extent low{INFINITY, INFINITY, INFINITY}, high{-INFINITY, -INFINITY, -INFINITY};
-  for (int64_t atom = 0; atom < atoms.positions.rows(); ++atom) {
-    for (int k = 0; k < 3; ++k) {
-      const double x = *next++ = positions[atom * 3 + k];
-      if (!std::isfinite(x)) throw_fault({Fault::position, atom}, atoms);
-      low[k] = std::min(low[k], x);
-      high[k] = std::max(high[k], x);
-    }
-  }
+  next = std::copy(positions.begin(), positions.end(), next);
   next = std::copy(atoms.frame_parameters.begin(), atoms.frame_parameters.end(), next);
   std::copy(own.begin(), own.end(), next);
   numbers_.upload();
-  return {high[0] - low[0], high[1] - low[1], high[2] - low[2]};
 }
 
 void Inputs::upload_centers(const Atoms& atoms, std::span<const int> centers) {
-  bool changed = std::exchange(local_, -1) != atoms.local || elements_.size() != std::ssize(atoms.types);
+  const auto same = [](std::span<const int> a, std::span<const int> b) {
+    return std::equal(a.begin(), a.end(), b.begin(), b.end());
+  };
+  if (source_.local == atoms.local && source_.first_type == atoms.first_type &&
+      same(source_.types, atoms.types) && same(source_.element_of_type, atoms.element_of_type) &&
+      same(source_.centers, centers)) {
+    return;
+  }
+  source_.local = -1;
   const std::span<int> elements = elements_.resize(atoms.types.size());
   for (int64_t atom = 0; atom < std::ssize(elements); ++atom) {
     const int64_t type = int64_t{atoms.types[atom]} - atoms.first_type;
     if (type < 0 || type >= std::ssize(atoms.element_of_type)) {
       throw_fault({Fault::type, atom, atoms.types[atom]}, atoms);
     }
-    changed = changed || elements[atom] != atoms.element_of_type[type];
     elements[atom] = atoms.element_of_type[type];
   }
-  if (changed || !std::equal(centers.begin(), centers.end(), centers_.begin(), centers_.end())) {
-    for (const int atom : centers) {
-      if (atom < 0 || atom >= atoms.local) throw_fault({Fault::center, 0, atom}, atoms);
-    }
-    centers_.assign(centers.begin(), centers.end());
-    elements_.upload();
-    rows_.upload(centers, elements, potential_.element_count());
+  for (const int atom : centers) {
+    if (atom < 0 || atom >= atoms.local) throw_fault({Fault::center, 0, atom}, atoms);
   }
-  local_ = atoms.local;
+  elements_.upload();
+  rows_.upload(centers, elements, potential_.element_count());
+  const auto copy = [](std::span<const int> values) { return std::vector(values.begin(), values.end()); };
+  source_ = {atoms.local, atoms.first_type, copy(atoms.types), copy(atoms.element_of_type), copy(centers)};
 }
 
 void Inputs::upload_list(const Atoms& atoms, const NeighborList& neighbors) {
@@ -115,12 +111,18 @@ void Inputs::upload_list(const Atoms& atoms, const NeighborList& neighbors) {
   listed_.upload();
 }
 
-void Inputs::lay_out_grid(const Extent& extent, double width) {
+void Inputs::lay_out_grid(const View<const double>& positions, double width) {
   // The margin outweighs the rounding of a position in cells. Without a cutoff, any width serves.
   grid_.inverse_width = width > 0 ? 1 / (width * (1 + 1e-6)) : 1;
   int* cells = grid_.cells;
+  // Any number of cells gives the right neighbours, so a sample of the atoms is enough.
   for (int k = 0; k < 3; ++k) {
-    cells[k] = static_cast<int>(std::fmin(std::fmax(extent[k] * grid_.inverse_width + 2, 3), 1024));
+    double low = INFINITY, high = -INFINITY;
+    for (int64_t atom = 0; atom < positions.rows(); atom += positions.rows() / 256 + 1) {
+      low = std::min(low, positions[atom][k]);
+      high = std::max(high, positions[atom][k]);
+    }
+    cells[k] = static_cast<int>(std::fmin(std::fmax((high - low) * grid_.inverse_width + 2, 3), 1024));
   }
   while (cell_count() > std::max<int64_t>(27, elements_.size())) {
     int& most = *std::max_element(cells, cells + 3);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <vector>
 
 #include "kernels/gpu/gpu.h"
@@ -24,7 +23,8 @@ class Rows {
   std::vector<int64_t> counts_;
 };
 
-// The caller's atoms, checked and on the device. Elements and centres go up only when they change.
+// The caller's atoms on the device. Elements and centres go up only when they change. Kernels check the
+// positions, and the host all else.
 class Inputs {
  public:
   Inputs(Gpu& gpu, const Potential& potential);
@@ -43,12 +43,17 @@ class Inputs {
   FindNeighbors search(const Chunk& chunk, const int* atoms) const;
 
  private:
-  using Extent = std::array<double, 3>;
+  // What the elements and the rows were made from.
+  struct Source {
+    int64_t local = -1;  // -1 if they are not valid
+    int first_type = 0;
+    std::vector<int> types, element_of_type, centers;
+  };
 
-  Extent upload_numbers(const Atoms& atoms);
+  void upload_numbers(const Atoms& atoms);
   void upload_centers(const Atoms& atoms, std::span<const int> centers);
   void upload_list(const Atoms& atoms, const NeighborList& neighbors);
-  void lay_out_grid(const Extent& extent, double width);
+  void lay_out_grid(const View<const double>& positions, double width);
   int cell_count() const { return grid_.cells[0] * grid_.cells[1] * grid_.cells[2]; }
 
   Gpu& gpu_;
@@ -63,8 +68,7 @@ class Inputs {
   Buffer<Site> sites_;
   Grid grid_{};
   Rows rows_;
-  std::vector<int> centers_;  // that `rows_` was made from
-  int64_t local_ = -1;        // likewise; -1 if the device's copies cannot be trusted
+  Source source_;
 };
 
 }  // namespace dptab::gpu

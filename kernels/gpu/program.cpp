@@ -34,6 +34,7 @@ Program<T>::Program(Gpu& gpu, const Potential& potential, size_t recipe_number) 
     }
     device_recipes[e] = upload_recipe(element, recipe, lists);
   }
+  narrow(Size(stride) * kGroupRows, "values for a group of atoms");
   recipes = upload(device_recipes);
   for (size_t p = 0; p < stages.size(); ++p) stages[p].parts = upload(parts[p]);
 }

@@ -75,9 +75,14 @@ Totals ResultBuffers::add_to(const Outputs& outputs, const Atoms& atoms, Units u
   const Results results = laid_out(values_.host().data());
   const std::span<double> forces = outputs.forces.values();
   const double force_unit = units.energy / units.length;
+  double zero = 0;  // unless a force is not finite
+#pragma omp simd reduction(+ : zero)
   for (int64_t i = 0; i < forces_; ++i) {
-    if (!std::isfinite(results.forces[i])) throw_fault({Fault::energy, i / 3}, atoms);
+    zero += 0 * results.forces[i];
     forces[i] += results.forces[i] * force_unit;
+  }
+  for (int64_t i = 0; zero != 0 && i < forces_; ++i) {
+    if (!std::isfinite(results.forces[i])) throw_fault({Fault::energy, i / 3}, atoms);
   }
   for (int64_t atom = 0; atom < energies_; ++atom)
     outputs.energies[atom] += results.energies[atom] * units.energy;

@@ -9,7 +9,9 @@
 // What the threads of a block, or the lanes of a warp, do together. A warp has 32 or 64 lanes.
 namespace dptab::gpu {
 
-DPTAB_DEVICE int thread() { return static_cast<int>(threadIdx.x); }
+DPTAB_DEVICE int thread() {
+  return static_cast<int>(threadIdx.x % kThreads);
+}  // the range helps the compiler
 DPTAB_DEVICE int block() { return static_cast<int>(blockIdx.x); }
 DPTAB_DEVICE int64_t thread_in_grid() { return int64_t{block()} * kThreads + thread(); }
 DPTAB_DEVICE int lanes() { return warpSize; }
@@ -47,6 +49,8 @@ template <class T>
 DPTAB_DEVICE T least(T a, T b) {
   return b < a ? b : a;
 }
+
+DPTAB_DEVICE bool is_finite(double x) { return fabs(x) < INFINITY; }
 
 DPTAB_DEVICE double warp_sum(double value) {
   for (int mask = lanes() / 2; mask > 0; mask /= 2) value += shuffle_xor(value, mask);

@@ -74,7 +74,7 @@ DPTAB_DEVICE void run(const BlendShortRange& job) {
   const double excess = blend.pair_energy - center.energy;
   Forces forces;
   pairs.for_each([&](const Pair& pair, double r, Sloped<double> energy) {
-    if (r < table.grid.start) record_fault(chunk, Fault::short_range, atom, pair.atom);
+    if (r < table.grid.start) record_fault(*chunk.results.report, Fault::short_range, atom, pair.atom);
     const double share = soft_minimum_weight(r, blend.nearest, table.softness) / blend.weights;
     const double direct = blend.lambda.value * energy.slope / 2;
     const double by_r =
@@ -98,7 +98,7 @@ DPTAB_DEVICE void run(const SumEnergies& job) {
   if (thread_in_grid() < chunk.rows && chunk.centers[thread_in_grid()].site.atom >= 0) {
     const Center& center = chunk.centers[thread_in_grid()];
     energy = center.energy + chunk.recipes[center.site.element].element_bias;
-    if (!(fabs(energy) < INFINITY)) record_fault(chunk, Fault::energy, center.site.atom, 0);
+    if (!is_finite(energy)) record_fault(*chunk.results.report, Fault::energy, center.site.atom, 0);
     if (chunk.results.energies != nullptr) atomicAdd(chunk.results.energies + center.site.atom, energy);
   }
   energy = warp_sum(energy);

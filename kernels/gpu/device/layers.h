@@ -96,11 +96,12 @@ DPTAB_DEVICE void run(const RunLayer<T, Tile>& job) {
   const int width = job.backward ? layer.inputs : layer.outputs;
   if (first_column >= padded<T>(width)) return;
   T* rows = job.work.values + int64_t{first_row} * job.work.stride;
-  const T* weights =
-      (job.backward ? layer.by_input : layer.by_output) + int64_t{least(first_column, width)} * depth;
+  // Padding columns repeat the last real one. Their gains, and so their values and slopes, are zero.
+  const int first_weights = least(first_column, width - 1);
+  const T* weights = (job.backward ? layer.by_input : layer.by_output) + int64_t{first_weights} * depth;
   const Product<T, Tile> product(
       {rows + (job.backward ? layer.slopes_at : layer.inputs_at), job.work.stride, Tile::kRows},
-      {weights, depth, width - first_column}, depth);
+      {weights, depth, width - first_weights}, depth);
 
   const LayerTile<T> tile{part, job.layer, centers, rows, job.work.stride, first_column};
   if (job.backward) return finish_backward(tile, product);

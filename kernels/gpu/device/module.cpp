@@ -19,7 +19,7 @@ inline constexpr int kResidentBlocks = 2;
 template <>
 inline constexpr int kResidentBlocks<FindNeighbors> = 8;
 template <class T>
-inline constexpr int kResidentBlocks<Describe<T>> = 4;
+inline constexpr int kResidentBlocks<Describe<T>> = 5;
 template <class T>
 inline constexpr int kResidentBlocks<ApplyForces<T>> = 4;
 

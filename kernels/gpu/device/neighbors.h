@@ -40,6 +40,10 @@ DPTAB_DEVICE void run(const Bin& bin) {
     return;
   }
   const Site site = site_of(bin.positions, bin.elements, item);
+  // Such an atom gets some cell, and is nobody's neighbour.
+  for (const double x : site.position) {
+    if (!is_finite(x)) record_fault(*bin.report, Fault::position, item, 0);
+  }
   if (grid.counts == nullptr) {
     bin.sites[item] = site;
   } else if (site.element >= 0) {
@@ -60,7 +64,7 @@ DPTAB_DEVICE int gather(const FindNeighbors& find, const Site& center, int* site
   const bool binned = find.grid.counts != nullptr;
   const auto consider = [&](int site) {
     const Pair pair = pair_of(find.chunk, center, site);
-    if (pair.element < 0 || pair.squared > find.cutoff * find.cutoff) return;
+    if (pair.element < 0 || !(pair.squared <= find.cutoff * find.cutoff)) return;
     if (binned && pair.atom == center.atom) return;
     const int place = atomicAdd(&found, 1);
     if (place < find.chunk.capacity) sites[place] = site;
@@ -93,7 +97,7 @@ DPTAB_DEVICE bool inspect(const FindNeighbors& find, const Site& center, const i
   for (int j = thread(); j < count; j += kThreads) {
     const Pair pair = pair_of(chunk, center, sites[j]);
     const double r = sqrt(pair.squared);
-    if (r < limits::kContact) record_fault(chunk, Fault::contact, center.atom, pair.atom);
+    if (r < limits::kContact) record_fault(*chunk.results.report, Fault::contact, center.atom, pair.atom);
     unserved |= r < closest[pair.element];
     close += r < find.training_distance;
     nearest = least(nearest, r);

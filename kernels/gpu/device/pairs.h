@@ -36,8 +36,8 @@ DPTAB_DEVICE Report::Bank& bank_of(const Chunk& chunk, int row) {
   return chunk.results.report->banks[row % Report::kBanks];
 }
 
-DPTAB_DEVICE void record_fault(const Chunk& chunk, Fault::Kind kind, int atom, int detail) {
-  atomicMax(&chunk.results.report->faults[kind], ~(Counter(atom) << 32 | Counter(detail)));
+DPTAB_DEVICE void record_fault(Report& report, Fault::Kind kind, int atom, int detail) {
+  atomicMax(&report.faults[kind], ~(Counter(atom) << 32 | Counter(detail)));
 }
 
 DPTAB_DEVICE Pack<double, 9> virial_of(const double* d, const double* f) {

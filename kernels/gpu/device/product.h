@@ -4,7 +4,7 @@
 
 namespace dptab::gpu {
 
-// Rows of `depth` values, `pitch` apart. Rows from `count` on are taken as zero.
+// Rows of `depth` values, `pitch` apart. Row `count - 1` stands in for all later ones.
 template <class T>
 struct Operand {
   const T* values;
@@ -34,8 +34,10 @@ class Product {
       stage(next_b, Tile::kRows);
       barrier();
       // These loads are in flight during the arithmetic.
-      fetch(a, done + kDepth, depth, next_a);
-      fetch(b, done + kDepth, depth, next_b);
+      if (done + kDepth < depth) {
+        fetch(a, done + kDepth, depth, next_a);
+        fetch(b, done + kDepth, depth, next_b);
+      }
       DPTAB_UNROLL
       for (int line = 0; line < Tile::kBytes / kLineBytes; ++line) {
         if (line == 0 || done + line * kLinePieces * kPiece < depth) add_line(line * kLinePieces);
@@ -62,13 +64,12 @@ class Product {
 
   template <int kCount>
   DPTAB_DEVICE static void fetch(const Operand<T>& from, int first, int depth, Piece (&pieces)[kCount]) {
-    const int k = first + thread() % kRowPieces * kPiece;
+    // What lies beyond `depth` is not used.
+    const T* values = from.values + least(first + thread() % kRowPieces * kPiece, depth - kPiece);
     DPTAB_UNROLL
     for (int i = 0; i < kCount; ++i) {
-      const int row = thread() / kRowPieces + i * kRowsAtOnce;
-      pieces[i] = {};
-      if (row < from.count && k < depth)
-        pieces[i] = pack_at<kPiece>(from.values + int64_t{row} * from.pitch + k);
+      const int offset = least(thread() / kRowPieces + i * kRowsAtOnce, from.count - 1) * from.pitch;
+      pieces[i] = pack_at<kPiece>(values + offset);
     }
   }
 

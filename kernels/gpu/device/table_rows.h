@@ -40,22 +40,24 @@ class Slots {
     if (thread() == 0) memory().used_count = 0;
   }
 
-  // The key's values, or null if there is no room for it.
-  DPTAB_DEVICE T* claim(int key) const {
+  // The key's slot, or -1 if there is no room for it.
+  DPTAB_DEVICE int claim(int key) const {
     int slot = key % count_;
     for (int attempt = 0; attempt < 4; ++attempt) {
       const int owner = atomicCAS(&memory().keys[slot], -1, key);
       if (owner == -1) memory().used[atomicAdd(&memory().used_count, 1)] = slot;
-      if (owner == -1 || owner == key) return memory().values + slot * stride_;
+      if (owner == -1 || owner == key) return slot;
       slot = slot + 1 == count_ ? 0 : slot + 1;
     }
-    return nullptr;
+    return -1;
   }
+
+  DPTAB_DEVICE T* values_of(int slot) const { return memory().values + slot * stride_; }
 
   // The slots in use, in the order in which they were claimed.
   DPTAB_DEVICE int used() const { return memory().used_count; }
   DPTAB_DEVICE int64_t key(int index) const { return memory().keys[memory().used[index]]; }
-  DPTAB_DEVICE T* values(int index) const { return memory().values + memory().used[index] * stride_; }
+  DPTAB_DEVICE T* values(int index) const { return values_of(memory().used[index]); }
 
   DPTAB_DEVICE static TermShared<T>& memory() { return shared<TermShared<T>>(); }
 
@@ -74,61 +76,119 @@ class RowSums {
 
   DPTAB_DEVICE void add(const Lookup& lookup, const Pack<T, kSums>& weights) {
     for (bool waiting = lookup.key >= 0;;) {
-      if (T* values = waiting ? slots_.claim(lookup.key) : nullptr) {
-        add_powers(values, static_cast<T>(lookup.t), weights);
-        waiting = false;
+      const int slot = waiting ? slots_.claim(lookup.key) : -1;
+      if constexpr (kSums == 1) {
+        if (slot >= 0) add_powers(slots_.values_of(slot), static_cast<T>(lookup.t), weights[0]);
+      } else {
+        add_sorted(sort_by_slot(slot, static_cast<T>(lookup.t), weights));
       }
+      waiting = waiting && slot < 0;
       if (!any_thread(waiting)) return;
       finish();
       clear();
     }
   }
 
-  // Applies the table to the powers.
+  // Applies the table to the powers. A thread takes two channels, and teams of threads share the slots.
   DPTAB_DEVICE void finish() const {
-    const int channels = term_.channels, powers = term_.powers, used = slots_.used();
-    const int teams = channels < kThreads ? kThreads / channels : 1;  // they share the slots
-    for (int item = thread(); item < teams * channels; item += kThreads) {
-      const int m = item % channels;
-      T sums[kSums] = {};
-      for (int index = item / channels; index < used; index += teams) {
-        const T* coefficients = term_.by_power + slots_.key(index) * powers * channels + m;
-        const T* values = slots_.values(index);
-        for (int first = 0; first < powers; first += 8) {
-          DPTAB_UNROLL
-          for (int n = 0; n < 8; ++n, coefficients += channels, values += kSums) {
-            const Pack<T, kSums> power = pack_at<kSums>(values);
-            for (int c = 0; c < kSums; ++c) sums[c] += power[c] * *coefficients;
-          }
-        }
+    const int channels = term_.channels, half = (channels + 1) / 2;
+    const int width = least(half, kThreads), teams = least(kThreads / width, 4), team = thread() / width;
+    for (int first = 0; first < half; first += width) {
+      const int m = first + thread() % width;
+      const bool works = team < teams && m < half, has_two = m + half < channels;
+      Pack<T, kSums> sums[2] = {};
+      for (int index = team; works && index < slots_.used(); index += teams) {
+        apply_row(index, m, has_two ? half : 0, sums);
       }
-      for (int c = 0; c < kSums; ++c) atomicAdd(shared_sums<T>() + (m * kSums + c), sums[c]);
+      for (int turn = 0; turn < teams; ++turn) {
+        if (works && turn == team) add_to_channel(m, sums[0]);
+        if (works && turn == team && has_two) add_to_channel(m + half, sums[1]);
+        barrier();
+      }
     }
-    barrier();
   }
 
  private:
   DPTAB_DEVICE void clear() const {
     slots_.clear();
+    slots_.memory().members[thread()] = 0;
     for (int i = thread(); i < TermShared<T>::kValues; i += kThreads) slots_.memory().values[i] = 0;
     barrier();
   }
 
-  // Each thread starts at another power and sum, so that threads with the same row seldom collide.
-  DPTAB_DEVICE void add_powers(T* values, T t, Pack<T, kSums> weights) const {
-    const int powers = term_.powers;
-    const int turn = thread() % kSums;
-    if constexpr (kSums == 4) {
-      if ((turn & 1) != 0) weights = {{weights[1], weights[0], weights[3], weights[2]}};
-      if ((turn & 2) != 0) weights = {{weights[2], weights[3], weights[0], weights[1]}};
+  DPTAB_DEVICE void apply_row(int index, int m, int apart, Pack<T, kSums> (&sums)[2]) const {
+    const int channels = term_.channels;
+    const T* coefficients = term_.by_power + slots_.key(index) * term_.powers * channels + m;
+    const T* values = slots_.values(index);
+    for (int first = 0; first < term_.powers; first += 8) {
+      DPTAB_UNROLL
+      for (int n = 0; n < 8; ++n, coefficients += channels, values += kSums) {
+        const Pack<T, kSums> power = pack_at<kSums>(values);
+        for (int c = 0; c < kSums; ++c) {
+          sums[0][c] += power[c] * coefficients[0];
+          sums[1][c] += power[c] * coefficients[apart];
+        }
+      }
     }
-    int n = (thread() / kSums) & (powers - 1);
-    T power = 1, square = t;
-    for (int bit = 1; bit < 16; bit *= 2, square *= square) power *= (n & bit) != 0 ? square : T(1);
-    for (int step = 0; step < powers; ++step) {
-      for (int c = 0; c < kSums; ++c) atomicAdd(values + (n * kSums + (c ^ turn)), power * weights[c]);
-      n = (n + 1) & (powers - 1);
-      power = n == 0 ? T(1) : power * t;
+  }
+
+  DPTAB_DEVICE static void add_to_channel(int m, Pack<T, kSums> sums) {
+    Pack<T, kSums>& total = pack_at<kSums>(shared_sums<T>() + m * kSums);
+    for (int c = 0; c < kSums; ++c) sums[c] += total[c];
+    total = sums;
+  }
+
+  DPTAB_DEVICE static T power_of(T t, int n) {
+    T power = 1;
+    for (int bit = 1; bit < 16; bit *= 2, t *= t) power *= (n & bit) != 0 ? t : T(1);
+    return power;
+  }
+
+  // Each thread starts at another power, so that threads with the same row seldom collide.
+  DPTAB_DEVICE void add_powers(T* values, T t, T weight) const {
+    const int last = term_.powers - 1;
+    int n = thread() & last;
+    T term = weight * power_of(t, n);
+    for (int step = 0; step <= last; ++step) {
+      atomicAdd(values + n, term);
+      n = (n + 1) & last;
+      term = n == 0 ? weight : term * t;
+    }
+  }
+
+  // With four sums that would be too many atomic additions, so the batch is sorted. Returns its size.
+  DPTAB_DEVICE int sort_by_slot(int slot, T t, const Pack<T, kSums>& weights) const {
+    TermShared<T>& memory = slots_.memory();
+    int place = slot >= 0 ? atomicAdd(&memory.members[slot], 1) : 0, count = 0;
+    barrier();
+    for (int index = 0; index < slots_.used(); ++index) {
+      if (memory.used[index] == slot) place += count;
+      count += memory.members[memory.used[index]];
+    }
+    if (slot >= 0) {
+      memory.slot[place] = slot;
+      memory.t[place] = t;
+      pack_at<kSums>(memory.weights + place * kSums) = weights;
+    }
+    barrier();
+    memory.members[thread()] = 0;
+    return count;
+  }
+
+  // A thread takes one power of one stretch of the batch.
+  DPTAB_DEVICE void add_sorted(int count) const {
+    const TermShared<T>& memory = slots_.memory();
+    const int powers = term_.powers, n = thread() % powers,
+              stretch = (count * powers + kThreads - 1) / kThreads;
+    const int first = thread() / powers * stretch, end = least(first + stretch, count);
+    Pack<T, kSums> sums{};
+    for (int i = first; i < end; ++i) {
+      const T power = power_of(memory.t[i], n);
+      const Pack<T, kSums> weights = pack_at<kSums>(memory.weights + i * kSums);
+      for (int c = 0; c < kSums; ++c) sums[c] += power * weights[c];
+      if (i + 1 < end && memory.slot[i + 1] == memory.slot[i]) continue;
+      for (int c = 0; c < kSums; ++c) atomicAdd(slots_.values_of(memory.slot[i]) + (n * kSums + c), sums[c]);
+      sums = {};
     }
   }
 
@@ -150,11 +210,11 @@ class RowPolynomials {
   // Leaves `results` as they are if there is no row.
   DPTAB_DEVICE void evaluate(const Lookup& lookup, Sloped<T> (&results)[kSums]) {
     for (bool waiting = lookup.key >= 0;;) {
-      const T* values = waiting ? slots_.claim(lookup.key) : nullptr;
+      const int slot = waiting ? slots_.claim(lookup.key) : -1;
       barrier();
       project_new_rows();
-      if (values != nullptr) {
-        horner(values, lookup, results);
+      if (slot >= 0) {
+        horner(slots_.values_of(slot), lookup, results);
         waiting = false;
       }
       if (!any_thread(waiting)) return;

@@ -211,12 +211,15 @@ DPTAB_DEVICE void differentiate_inputs(const Task<T>& task) {
   }
   if constexpr (kSums == 4) {
     barrier();
-    for (int item = thread(); item < term.run_count * 4; item += kThreads) {
-      const Run run = term.runs[item / 4];
-      const T* channels = task.sums + (run.first * 4 + item % 4);
-      T sum = 0;
-      for (int i = 0; i < run.count; ++i, channels += 4) sum += task.inputs[run.input + i] * *channels;
-      atomicAdd(derivatives + (run.axis * 4 + item % 4), sum);
+    for (int index = warp(); index < term.run_count; index += warps()) {
+      const Run run = term.runs[index];
+      double sums[4] = {};
+      for (int i = lane(); i < run.count; i += lanes()) {
+        const Pack<T, 4> channel = pack_at<4>(task.sums + (run.first + i) * 4);
+        for (int c = 0; c < 4; ++c) sums[c] += task.inputs[run.input + i] * channel[c];
+      }
+      const T sum = static_cast<T>(warp_sums(sums));
+      if (lane() < 4) atomicAdd(derivatives + (run.axis * 4 + lane()), sum);
     }
   }
 }
