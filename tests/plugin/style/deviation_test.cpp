@@ -65,8 +65,8 @@ Row expected_row(double force_level = 0, double virial_level = 0) {
 
 // The rows that a fresh evaluation of the dumped frames gives.
 Rows rows_of_frames(const std::string& keywords) {
-  Simulation(kOxide + style(kEnsemble + keywords + " out_file again.out") +
-             "rerun frames.txt dump x y z type box yes purge yes add keep replace no");
+  simulate(kOxide + style(kEnsemble + keywords + " out_file again.out") +
+           "rerun frames.txt dump x y z type box yes purge yes add keep replace no");
   return read_rows("again.out");
 }
 
@@ -77,24 +77,24 @@ TEST_F(Deviation, MatchesSeparateRunsOfMembersOfAnyFormatAndCutoff) {
 }
 
 TEST_F(Deviation, CanBeRelative) {
-  Simulation(kOxide + style(kEnsemble + "relative 0.5 atomic relative_v 0.2") + "run 0");
+  simulate(kOxide + style(kEnsemble + "relative 0.5 atomic relative_v 0.2") + "run 0");
   EXPECT_TRUE(near(rows(), {expected_row(0.5, 0.2)}, 5e-6));
 }
 
 TEST_F(Deviation, HasNoUnitWhenRelative) {
-  Simulation("units real\nread_data small/oxide.lmp\n" +
-             style(kEnsemble + "relative 11.530275 atomic relative_v 4.61211") + "run 0");
+  simulate("units real\nread_data small/oxide.lmp\n" +
+           style(kEnsemble + "relative 11.530275 atomic relative_v 4.61211") + "run 0");
   EXPECT_TRUE(near(rows(), {expected_row(0.5, 0.2)}, 5e-6));
 }
 
 TEST_F(Deviation, IgnoresTheScale) {
-  Simulation(kOxide + style(kEnsemble + "atomic") +
-             "variable half equal 0.5\nfix 1 all adapt 1 pair deepmd scale * * v_half\nrun 0");
+  simulate(kOxide + style(kEnsemble + "atomic") +
+           "variable half equal 0.5\nfix 1 all adapt 1 pair deepmd scale * * v_half\nrun 0");
   EXPECT_TRUE(near(rows(), {expected_row()}, 5e-6));
 }
 
 TEST_F(Deviation, HasDeepmdKitsColumns) {
-  Simulation(kOxide + style(kFirst + " " + kFirst) + "reset_timestep 1200\nrun 0");
+  simulate(kOxide + style(kFirst + " " + kFirst) + "reset_timestep 1200\nrun 0");
   EXPECT_EQ(read_text("model_devi.out"),
             "#       step         max_devi_v         min_devi_v         avg_devi_v         max_devi_f"
             "         min_devi_f         avg_devi_f\n"
@@ -113,22 +113,22 @@ TEST_F(Deviation, LooksUpNamesInEachMember) {
 }
 
 TEST_F(Deviation, LeavesOutNullTypes) {
-  Simulation(kOxide + style(kEnsemble, "O NULL Al") + "run 0");
+  simulate(kOxide + style(kEnsemble, "O NULL Al") + "run 0");
   const Rows with_null = rows();
-  Simulation(kOxide + "group gone type 2\ndelete_atoms group gone\n" + style(kEnsemble) + "run 0");
+  simulate(kOxide + "group gone type 2\ndelete_atoms group gone\n" + style(kEnsemble) + "run 0");
   EXPECT_TRUE(near(with_null, rows(), 5e-6));
 }
 
 TEST_F(Deviation, HasOneRowPerStepAcrossRuns) {
-  Simulation(kOxide + style(kEnsemble + "out_freq 2") + kMoving +
-             "run 0\nrun 4\nrun 0\nrun 2 pre no post no\nrun 3 every 1 NULL\n" +
-             style(kEnsemble + "out_freq 2") + "run 1\nreset_timestep 0\nrun 1");
+  simulate(kOxide + style(kEnsemble + "out_freq 2") + kMoving +
+           "run 0\nrun 4\nrun 0\nrun 2 pre no post no\nrun 3 every 1 NULL\n" +
+           style(kEnsemble + "out_freq 2") + "run 1\nreset_timestep 0\nrun 1");
   EXPECT_EQ(steps(), (Row{0, 2, 4, 6, 8, 10, 0}));
   EXPECT_EQ(count_of(read_text("model_devi.out"), "#"), 1);
 }
 
 TEST_F(Deviation, HasARowForEachSinglePointOfOtherAtoms) {
-  Simulation(kOxide + style(kEnsemble) + "run 0\nrun 0\ndisplace_atoms all random 0.1 0.1 0.1 1\nrun 0");
+  simulate(kOxide + style(kEnsemble) + "run 0\nrun 0\ndisplace_atoms all random 0.1 0.1 0.1 1\nrun 0");
   EXPECT_EQ(steps(), (Row{0, 0}));
 }
 
@@ -141,13 +141,13 @@ TEST_F(Deviation, DescribesTheDumpedFramesUnderMonteCarlo) {
 }
 
 TEST_F(Deviation, DescribesTheDumpedFramesOfAMinimisation) {
-  Simulation(kOxide + style(kEnsemble + "out_freq 2") + kDump + "minimize 0 0 4 100");
+  simulate(kOxide + style(kEnsemble + "out_freq 2") + kDump + "minimize 0 0 4 100");
   EXPECT_EQ(steps(), (Row{0, 2, 4}));
   EXPECT_TRUE(near(rows(), rows_of_frames("out_freq 2"), 5e-6));
 }
 
 TEST_F(Deviation, DescribesTheDumpedFramesUnderRespa) {
-  Simulation(kOxide + style(kEnsemble + "out_freq 2") + kDump + kMoving + "run_style respa 2 2\nrun 4");
+  simulate(kOxide + style(kEnsemble + "out_freq 2") + kDump + kMoving + "run_style respa 2 2\nrun 4");
   EXPECT_TRUE(near(rows(), rows_of_frames("out_freq 2"), 5e-6));
 }
 
@@ -177,15 +177,15 @@ TEST_F(Deviation, FollowsAtomsThatComeAndGoWithGapsInTheirIds) {
 
 TEST_F(Deviation, GoesOnAfterARestartAsInAnUnbrokenRun) {
   const std::string pair = style(kEnsemble + "out_freq 2");
-  Simulation(kOxide + pair + kMoving + "run 8");
+  simulate(kOxide + pair + kMoving + "run 8");
   const Rows unbroken = rows();
-  Simulation(kOxide + pair + kMoving + "run 4\nwrite_restart half");
+  simulate(kOxide + pair + kMoving + "run 4\nwrite_restart half");
   write_text("model_devi.out", read_text("model_devi.out") + "           6       1.2");  // killed here
-  Simulation("read_restart half\n" + pair + "fix move all nve\nrun 4");
+  simulate("read_restart half\n" + pair + "fix move all nve\nrun 4");
   EXPECT_TRUE(near(rows(), unbroken, 5e-6));
   EXPECT_EQ(count_of(read_text("model_devi.out"), "\n"), 6);
 
-  Simulation("read_restart half\n" + style(kEnsemble + "out_file new.out") + "run 0");
+  simulate("read_restart half\n" + style(kEnsemble + "out_file new.out") + "run 0");
   EXPECT_TRUE(holds(read_text("new.out"), "max_devi_f"));
 }
 
@@ -199,7 +199,7 @@ TEST_F(Deviation, LeavesAnExistingFileAloneUntilTheRunStarts) {
 }
 
 TEST_F(Deviation, IsNotWrittenWithOneModelOrAPeriodOfZero) {
-  Simulation(kOxide + style(kFirst + " out_freq 1") + "run 1\n" + style(kEnsemble + "out_freq 0") + "run 1");
+  simulate(kOxide + style(kFirst + " out_freq 1") + "run 1\n" + style(kEnsemble + "out_freq 0") + "run 1");
   EXPECT_FALSE(std::filesystem::exists("model_devi.out"));
 }
 

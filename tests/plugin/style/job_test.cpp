@@ -87,17 +87,8 @@ TEST_F(Ranks, ShareTheElectronGrid) {
 }
 
 TEST_F(Ranks, SumTheirCountsInOneWarning) {
-  const std::string output = run(2, R"(units metal
-      lattice fcc 3.6
-      region box block 0 2 0 2 0 2
-      create_box 1 box
-      create_atoms 1 box
-      mass 1 16
-      )" + style("damaged/intact.pb") + R"(compute n all pair deepmd
-      thermo_style custom c_n[*]
-      run 0
-      print 'counted $(c_n[1]) $(c_n[2])'
-      )");
+  const std::string output = run(
+      2, kCrowded + style("damaged/intact.pb") + kCounts + "run 0\nprint 'counted $(c_n[1]) $(c_n[2])'\n");
   EXPECT_EQ(count_of(output, "32 atom(s) had more neighbours"), 1);
   EXPECT_TRUE(holds(output, "counted 32 64"));
 }
@@ -210,6 +201,7 @@ TEST_F(Example, AlloyRuns) { EXPECT_TRUE(holds(run_example("alloy", 1, 10), "1 =
 TEST_F(Example, ActiveLearningWritesDeviations) {
   run_example("active-learning", 1, 20);
   EXPECT_EQ(column(read_rows("model_devi.out"), 0), (Row{0, 10, 20}));
+  EXPECT_GT(read_rows("model_devi.out").back().at(4), 1e-3);
 }
 
 TEST_F(Example, HeatFluxWritesItsCorrelation) {

@@ -86,10 +86,10 @@ TEST_F(Forces, FollowThePrecisionKeyword) {
 
 TEST_F(Forces, ConserveEnergyToSecondOrderInTheTimeStep) {
   const auto fluctuation = [](int steps_per_sample) {
-    Simulation(concat(kWater, style("potentials/water.pb"),
-                      "velocity all create 300 1\nfix 1 all nve\ntimestep ", 0.0004 / steps_per_sample,
-                      "\nfix 2 all print ", steps_per_sample,
-                      " '$(etotal) 0 0 0' file energy.txt screen no\nrun ", 40 * steps_per_sample));
+    simulate(concat(kWater, style("potentials/water.pb"),
+                    "velocity all create 300 1\nfix 1 all nve\ntimestep ", 0.0004 / steps_per_sample,
+                    "\nfix 2 all print ", steps_per_sample,
+                    " '$(etotal) 0 0 0' file energy.txt screen no\nrun ", 40 * steps_per_sample));
     const Row energies = column(read_rows("energy.txt"), 0);
     const auto [least, most] = std::minmax_element(energies.begin(), energies.end());
     return *most - *least;

@@ -29,6 +29,12 @@ inline const std::string kFirst = "small/tf-a-one-sided.pb";
 inline const std::string kSecond = "small/pt-a-one-sided.pth";
 inline const std::string kShort = "small/tf-e3.pb";
 
+// damaged/intact.pb has room for 16 oxygen atoms within 4 A, and each of these 32 has 18.
+inline const std::string kCrowded =
+    "units metal\nlattice fcc 3.6\nregion box block 0 2 0 2 0 2\ncreate_box 1 box\ncreate_atoms 1 box\nmass "
+    "1 16\n";
+inline const std::string kCounts = "compute n all pair deepmd\nthermo_style custom step c_n[*]\n";
+
 inline const std::string kWarning = "WARNING: deepmd/tab";
 
 std::string style(const std::string& arguments, const std::string& names = "");

@@ -27,4 +27,7 @@ class Simulation {
   std::string log_path_;
 };
 
+// For a script that is run for the files it writes.
+inline void simulate(const std::string& script) { const Simulation simulation(script); }
+
 }  // namespace dptab::test

@@ -183,12 +183,6 @@ TEST_F(Workflow, GoesOnAfterAFaultInAStep) {
   EXPECT_EQ(column(read_rows("model_devi.out"), 0), (Row{0, 1, 2}));
 }
 
-// The tiny model has room for 16 oxygen atoms within 4 A, and each of these 32 has 18.
-const std::string kCrowded =
-    "units metal\nlattice fcc 3.6\nregion box block 0 2 0 2 0 2\ncreate_box 1 box\ncreate_atoms 1 box\nmass "
-    "1 16\n";
-const std::string kCounts = "compute n all pair deepmd\nthermo_style custom step c_n[*]\n";
-
 TEST_F(Extrapolation, BeyondSelIsCountedAndWarnedOf) {
   Simulation cell(kCrowded + style(kTiny) + kCounts + "run 0\n");
   EXPECT_EQ((Row{cell.value("c_n[1]"), cell.value("c_n[2]"), cell.value("c_n[3]")}), (Row{32, 64, 0}));
