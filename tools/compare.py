@@ -57,7 +57,9 @@ def link(target: Path, folder: Path, name: str) -> Path:
     return path
 
 
-def write_script(args: argparse.Namespace, folder: Path, style: str, models: list[Path], options: str) -> Path:
+def write_script(
+    args: argparse.Namespace, folder: Path, style: str, models: list[Path], options: str
+) -> Path:
     data = args.data.read_text(errors="replace")
     atom_style = re.search(r"^\s*Atoms[ \t]*#[ \t]*(\w+)", data, re.MULTILINE)
     if len(models) > 1:
@@ -87,7 +89,9 @@ def run(args: argparse.Namespace, ours: bool) -> Timing:
     print(f"Running {command}", file=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         if ours:
-            script = write_script(args, Path(folder), "deepmd/tab", args.models, f"{args.options} {args.tab_options}")
+            script = write_script(
+                args, Path(folder), "deepmd/tab", args.models, f"{args.options} {args.tab_options}"
+            )
         else:
             script = write_script(args, Path(folder), "deepmd", args.peer_model or args.models, args.options)
         done = subprocess.run(
@@ -103,7 +107,9 @@ def run(args: argparse.Namespace, ours: bool) -> Timing:
     if done.returncode != 0 or not energy or len(loops) != 3:
         raise RunError(f"`{command}` failed. Its output ended:\n" + "\n".join(done.stdout.splitlines()[-15:]))
     if not ours and "deepmd/tab" in done.stdout:
-        raise RunError(f"`{command}` ran dptab, not DeePMD-kit. Set LAMMPS_PLUGIN_PATH to DeePMD-kit's plugin")
+        raise RunError(
+            f"`{command}` ran dptab, not DeePMD-kit. Set LAMMPS_PLUGIN_PATH to DeePMD-kit's plugin"
+        )
     seconds, atoms = float(loops[-1][0]), int(loops[-1][1])
     return Timing(atoms, 1e6 * seconds / atoms / args.steps, float(energy[1]))
 
@@ -129,9 +135,20 @@ def parse_arguments() -> argparse.Namespace:
     add("--steps", type=count, default=50, help="timed steps (default 50)")
     add("--elements", default="", metavar="A,B,..", help="the element of each atom type")
     add("--lmp", default="lmp", metavar="COMMAND", help="runs LAMMPS for dptab, as 'mpirun -np 2 lmp'")
-    add("--plugin", type=existing, metavar="FOLDER", help="holds dptabplugin.so, if LAMMPS does not load it anyway")
+    add(
+        "--plugin",
+        type=existing,
+        metavar="FOLDER",
+        help="holds dptabplugin.so, if LAMMPS does not load it anyway",
+    )
     add("--peer", metavar="COMMAND", help="runs LAMMPS with DeePMD-kit")
-    add("--peer-model", type=existing, nargs="+", metavar="MODEL", help="its own models, such as compressed ones")
+    add(
+        "--peer-model",
+        type=existing,
+        nargs="+",
+        metavar="MODEL",
+        help="its own models, such as compressed ones",
+    )
     add("--options", default="", help="pair_style keywords for both, as 'out_freq 10'")
     add("--tab-options", default="", help="keywords for dptab alone, as 'precision mixed'")
     add("--tolerance", type=float, default=1e-5, help="in eV per atom (default 1e-5)")
@@ -151,7 +168,8 @@ def main() -> int:
 
     result: dict[str, object] = {name: asdict(timing) for name, timing in timings.items()}
     lines = [
-        f"{name:<11}{t.microseconds_per_atom_step:9.2f} us/atom-step, {t.atoms} atoms, {t.energy_per_atom:.9f} eV/atom"
+        f"{name:<11}{t.microseconds_per_atom_step:9.2f} us/atom-step, {t.atoms} atoms, "
+        f"{t.energy_per_atom:.9f} eV/atom"
         for name, t in timings.items()
     ]
     same = True
@@ -161,7 +179,8 @@ def main() -> int:
         difference = abs(peer.energy_per_atom - ours.energy_per_atom)
         same = difference <= args.tolerance
         result |= {"speedup": speedup, "energy_difference": difference, "same_energy": same}
-        lines.append(f"speedup {speedup:.1f}; the energies {'agree to' if same else 'DIFFER by'} {difference:.1e} eV/atom")
+        verdict = "agree to" if same else "DIFFER by"
+        lines.append(f"speedup {speedup:.1f}; the energies {verdict} {difference:.1e} eV/atom")
     print(json.dumps(result, indent=2) if args.json else "\n".join(lines))
     return 0 if same else 3
 

@@ -49,4 +49,6 @@ if __name__ == "__main__":
     generator = np.random.default_rng(1)
     for part, count in (("train", 80), ("test", 10)):
         for gold in range(0, ATOMS + 1, 4):
-            write(Path("copper-gold", part, f"Au{gold}"), [random_alloy(gold, generator) for _ in range(count)])
+            write(
+                Path("copper-gold", part, f"Au{gold}"), [random_alloy(gold, generator) for _ in range(count)]
+            )

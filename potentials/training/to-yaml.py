@@ -1,4 +1,4 @@
-"""Converts each MODEL.pb to MODEL.yaml. In DeePMD-kit 3.2.0, `dp convert-backend` fails on one NumPy scalar."""
+"""Converts each MODEL.pb to MODEL.yaml; `dp convert-backend` of 3.2.0 fails on one NumPy scalar."""
 
 import sys
 from pathlib import Path

@@ -55,7 +55,14 @@ def record(op, dtype, is_sorted):
     (dz_dy,) = torch.autograd.grad(gradients, dy, cotangents)
 
     print("case", op, str(dtype).removeprefix("torch."), int(is_sorted))
-    tensors = {"table": table, "table_info": info, **inputs, "descriptor": descriptor, "dy": dy, "dz_dy": dz_dy}
+    tensors = {
+        "table": table,
+        "table_info": info,
+        **inputs,
+        "descriptor": descriptor,
+        "dy": dy,
+        "dz_dy": dz_dy,
+    }
     for name, gradient, cotangent in zip(varied, gradients, cotangents, strict=True):
         tensors |= {f"gradients.{name}": gradient, f"cotangents.{name}": cotangent}
     for name, tensor in tensors.items():
