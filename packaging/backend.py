@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 from scikit_build_core import build
-from scikit_build_core.build import (
-    build_sdist,
-    get_requires_for_build_sdist,
-    get_requires_for_build_wheel,
-    prepare_metadata_for_build_wheel,
-)
+from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
 
-__all__ = [
-    "build_sdist",
-    "build_wheel",
-    "get_requires_for_build_sdist",
-    "get_requires_for_build_wheel",
-    "prepare_metadata_for_build_wheel",
-]
+__all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
 
 
 def build_wheel(
@@ -30,6 +20,8 @@ def build_wheel(
 ) -> str:
     environment = Path(".env-portable").resolve()
     subprocess.run([sys.executable, "packaging/environment.py", "portable", environment], check=True)
+    os.environ["PATH"] += f":{environment}/bin"
+    os.environ["CMAKE_EXECUTABLE"] = f"{environment}/bin/cmake"
     settings: dict[str, list[str] | str] = {
         "cmake.define.CMAKE_TOOLCHAIN_FILE": str(Path("cmake/Environment.cmake").resolve()),
         "cmake.define.DPTAB_ENVIRONMENT": str(environment),
