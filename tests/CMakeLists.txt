@@ -16,8 +16,9 @@ add_library(dptab_engine_suite OBJECT support/engine_suite.cpp)
 target_link_libraries(dptab_engine_suite PUBLIC dptab_samples)
 set_property(TARGET dptab_samples dptab_engine_suite APPEND PROPERTY COMPILE_OPTIONS -O1)
 
-dptab_test(model SOURCES model/reference_test.cpp LIBRARIES dptab_samples)
-dptab_test(cpu SOURCES kernels/cpu/cpu_engine_test.cpp LIBRARIES dptab_engine_suite dptab_cpu)
+dptab_test(model SOURCES model/compile_test.cpp model/model_test.cpp model/reference_test.cpp
+           LIBRARIES dptab_samples dptab_cpu)
+dptab_test(cpu SOURCES kernels/cpu/cpu_engine_test.cpp kernels/potential_test.cpp LIBRARIES dptab_engine_suite dptab_cpu)
 
 add_subdirectory(fuzz)
 add_subdirectory(kernels/operators)

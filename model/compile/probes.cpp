@@ -14,6 +14,8 @@ namespace {
 
 constexpr int kProbes = 96;
 constexpr int kNeighborsRegardless = 40;
+// A diagonal component is a third of the trace, and may be off by four times as much as a force.
+constexpr double kShareOfTrace = 1.0 / 12;
 constexpr int kMostNeighbors = 400;
 
 template <class Measure>
@@ -60,12 +62,17 @@ Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
     const double most = std::min(capacity, kMostNeighbors) * std::min(1.0, 4 * random());
     // Statistics can mislead, as in a model that was trained on molecules.
     const double fewest = kNeighborsRegardless * random();
+    // In a crystal a whole shell has one distance, so its errors add up.
+    const size_t shell = random() < 0.25 ? 12 : 1;
+    int element = 0;
+    double r = 0;
     while (static_cast<double>(row.size()) < (missing > 0 ? most : std::min(most, fewest))) {
-      const int element = static_cast<int>(generator() % elements_.size());
-      const double inner = 1.001 * gap * target.closest[element];
-      const double outer = std::max(inner, std::lerp(inner, term.selection.cutoff, reach));
-      const double r =
-          row.empty() ? inner : std::cbrt(std::lerp(std::pow(inner, 3), std::pow(outer, 3), random()));
+      if (row.empty() || (row.size() - 1) % shell == 0) {
+        element = static_cast<int>(generator() % elements_.size());
+        const double inner = 1.001 * gap * target.closest[element];
+        const double outer = std::max(inner, std::lerp(inner, term.selection.cutoff, reach));
+        r = row.empty() ? inner : std::cbrt(std::lerp(std::pow(inner, 3), std::pow(outer, 3), random()));
+      }
       const double z = 2 * random() - 1;
       const double turn = 2 * std::numbers::pi * random();
       const double across = r * std::sqrt(1 - z * z);
@@ -78,7 +85,7 @@ Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
   exact_ = evaluate(exact);
 }
 
-// The forces, then the energies.
+// The forces, the energies, then a share of the trace of each probe's virial.
 std::vector<double> Probes::evaluate(Recipe recipe) const {
   const Recipe nothing{.closest = std::vector<double>(elements_.size(), limits::kContact)};
   std::vector<Element> elements(elements_.size(), {.recipes = {nothing}});
@@ -104,6 +111,12 @@ std::vector<double> Probes::evaluate(Recipe recipe) const {
                   {.centers = centers, .counts = counts, .rows = rows, .capacity = kMostNeighbors},
                   {.forces = {std::span(results).first(positions_.size()), types_.size(), 3},
                    .energies = std::span(results).last(types_.size())});
+  for (const std::vector<int>& row : rows_) {
+    double trace = 0;
+    for (const size_t atom : row)
+      trace = std::inner_product(&positions_[3 * atom], &positions_[3 * atom] + 3, &results[3 * atom], trace);
+    results.push_back(kShareOfTrace * trace);
+  }
   return results;
 }
 

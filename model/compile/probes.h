@@ -14,7 +14,7 @@ class Probes {
  public:
   Probes(const Model& model, const Target& target, const Recipe& exact);
 
-  // The largest difference in a force (eV/A) or an energy (eV).
+  // The largest difference in a force (eV/A), an energy or a quarter of the mean diagonal virial (eV).
   double error(Recipe recipe) const;
 
  private:

@@ -15,6 +15,8 @@ constexpr int kMostTries = 8 * kMostRows;
 constexpr double kNarrowest = 1e-9;
 // In a narrower row, the rounding of its end values would spoil its slope.
 constexpr double kNarrowestTilted = 1e-5;
+// Embeddings are of order 1. Where all channels die away, errors count relative to this instead.
+constexpr double kSmallestSize = 1e-3;
 
 // [point][power]: t^power, or its slope.
 Matrix monomials(std::span<const double> t, int powers, bool slopes) {
@@ -88,7 +90,7 @@ Row fit_row(const Curve& curve, const Scheme& scheme, double low, double high) {
 
   const Matrix values = product(scheme.values, row.coefficients);
   const Matrix slopes = product(scheme.slopes, row.coefficients);
-  Sloped<double> size{1e-300, 1e-300};
+  Sloped<double> size{kSmallestSize, 0};
   Sloped<double> error{0, 0};
   for (size_t index = 0; index < values.values.size(); ++index) {
     size.value = std::max(size.value, std::abs(exact.values.values[index]));

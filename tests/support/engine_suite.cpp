@@ -73,8 +73,8 @@ TEST_P(EngineOnModel, MatchesDeePMDKit) {
   const Recording& recording = std::get<Recording>(GetParam());
   const Evaluation expected = recording.expected();
   in_both_precisions(GetParam(), [&](const model::Model& model, Engine& engine, double limit) {
-    // The first layers of the random models magnify the float32 rounding of their inputs.
-    const double rounded = recording.model.starts_with("random/") ? 2e-3 : 2e-4;
+    // The models with random weights have steep nets, which magnify the float32 rounding of their inputs.
+    const double rounded = recording.model.starts_with("small/") ? 2e-4 : 2e-3;
     limit = limit < 1e-6 && !model.single_precision ? 1e-6 : rounded;
     EXPECT_TRUE(agree(evaluate(engine, recording.configuration()), expected, limit));
   });
