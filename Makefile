@@ -43,8 +43,8 @@ package: .env-portable/ready
 
 # Tests and benchmarks in dist/, for a bare machine with a GPU.
 gpu-bundle: .env/ready
-	$(call configure,.env,build) -DDPTAB_TESTS=ON
-	$(call with,.env) cmake --build build --target gpu_bundle
+	$(call configure,.env,$(BUILD)) -DDPTAB_TESTS=ON
+	$(call run,.env,cmake) --build $(BUILD) --target gpu_bundle
 
 clean:
 	rm -rf build build-portable build-sanitize build-wheel dist

@@ -15,6 +15,8 @@ if(DPTAB_SANITIZE)
 endif()
 
 add_subdirectory(host)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/style/CMakeLists.txt)
-  add_subdirectory(style)
+add_subdirectory(style)
+# A program that is not instrumented cannot link instrumented libraries.
+if(NOT DPTAB_SANITIZE)
+  add_subdirectory(../packaging ../packaging)
 endif()
