@@ -95,7 +95,7 @@ void require_rows(const StoredTable& table) {
   const int64_t rows = table.coefficients.rows;
   require(steps <= limits::kTableRows, "the table has ", rows, " rows, but its range and strides need ",
           steps, ", which exceeds the limit of ", limits::kTableRows,
-          ". Compress the model again with a larger step");
+          ". The file is damaged, or its step is too small; compress the model again");
   const double needed = std::max(1.0, std::trunc(exact ? steps : steps * (1 - 1e-6)));
   require(double(rows) >= needed, "the table has ", rows, " rows, but its range and strides need ",
           int64_t(needed), ". The file is damaged; compress the model again");

@@ -45,6 +45,27 @@ Row describe(const Trial& trial, Engine& engine) {
           {"largest_force", force, "eV/A"}};
 }
 
+// Clears `all_passed` if the engine fails.
+Row judge(Engine& engine, const std::vector<Trial>& trials, double tolerance, bool& all_passed) {
+  Differences worst;
+  std::vector<std::string> failed;
+  for (const Trial& trial : trials) {
+    const Differences errors = relative_errors(engine, trial);
+    raise(worst.force, errors.force);
+    raise(worst.energy, errors.energy);
+    raise(worst.virial, errors.virial);
+    if (!within_tolerance(errors, tolerance)) failed.push_back(trial.name);
+  }
+  all_passed = all_passed && failed.empty();
+  return {{"engine", engine.description()},
+          {"precision", name(engine.potential().precision())},
+          {"force_error", worst.force, "relative"},
+          {"energy_error", worst.energy, "relative"},
+          {"virial_error", worst.virial, "relative"},
+          {"tolerance", tolerance},
+          {"failed_on", failed}};
+}
+
 // Every instruction set, the best one with threads too, and the GPU. `gpu` is told why there is one or none.
 std::vector<std::unique_ptr<Engine>> open_engines(const std::shared_ptr<const Potential>& potential,
                                                   Device device, Value& gpu) {
@@ -89,23 +110,18 @@ std::vector<Trial> make_trials(const Model& model, const std::vector<int>& types
   return trials;
 }
 
-Differences relative_errors(Engine& engine, const std::vector<Trial>& trials) {
-  Differences worst;
-  for (const Trial& trial : trials) {
-    const model::Evaluation found = within(concat(engine.description(), ", ", trial.name, " configuration"),
-                                           [&] { return evaluate(engine, trial.configuration); });
-    const Differences errors = compare(found, trial.expected), size = sizes(trial.expected);
-    const auto atoms = double(found.energies.size());
-    raise(worst.force, errors.force / size.force);
-    raise(worst.energy, errors.energy / size.energy);
-    raise(worst.energy, std::abs(found.totals.energy - trial.expected.totals.energy) / atoms / size.energy);
-    raise(worst.virial, errors.virial / size.virial);
-    for (size_t pq = 0; pq < found.totals.virial.size(); ++pq) {
-      raise(worst.virial,
-            std::abs(found.totals.virial[pq] - trial.expected.totals.virial[pq]) / atoms / size.virial);
-    }
+Differences relative_errors(Engine& engine, const Trial& trial) {
+  const model::Evaluation found = within(concat(engine.description(), ", ", trial.name, " configuration"),
+                                         [&] { return evaluate(engine, trial.configuration); });
+  const Totals& expected = trial.expected.totals;
+  const auto atoms = double(found.energies.size());
+  Differences errors = compare(found, trial.expected);
+  raise(errors.energy, std::abs(found.totals.energy - expected.energy) / atoms);
+  for (size_t pq = 0; pq < expected.virial.size(); ++pq) {
+    raise(errors.virial, std::abs(found.totals.virial[pq] - expected.virial[pq]) / atoms);
   }
-  return worst;
+  const Differences size = sizes(trial.expected);
+  return {errors.force / size.force, errors.energy / size.energy, errors.virial / size.virial};
 }
 
 double tolerance(const Model& model, Precision precision) {
@@ -127,19 +143,10 @@ Verdict check(const Model& model, const CheckOptions& options, std::ostream& pro
   for (Precision precision : options.precisions) {
     progress << "Checking the engines in " << name(precision) << " precision" << std::endl;
     for (const auto& engine : open_engines(compile(model, types, precision), options.device, gpu)) {
-      const Differences errors = relative_errors(*engine, trials);
       if (engines.rows.empty()) {
         for (const Trial& trial : trials) configurations.rows.push_back(describe(trial, *engine));
       }
-      const bool passed = within_tolerance(errors, tolerance(model, precision));
-      all_passed = all_passed && passed;
-      engines.rows.push_back({{"engine", engine->description()},
-                              {"precision", name(precision)},
-                              {"force_error", errors.force, "relative"},
-                              {"energy_error", errors.energy, "relative"},
-                              {"virial_error", errors.virial, "relative"},
-                              {"tolerance", tolerance(model, precision)},
-                              {"passed", passed}});
+      engines.rows.push_back(judge(*engine, trials, tolerance(model, precision), all_passed));
     }
   }
   return {

@@ -29,8 +29,8 @@ struct Trial {
 std::vector<Trial> make_trials(const model::Model& model, const std::vector<int>& types, int atoms,
                                uint32_t seed);
 
-// The largest errors in any trial, each relative to the size of that trial's forces, energies or virials.
-model::Differences relative_errors(Engine& engine, const std::vector<Trial>& trials);
+// The largest errors, relative to the size of the trial's forces or virials.
+model::Differences relative_errors(Engine& engine, const Trial& trial);
 
 double tolerance(const model::Model& model, Precision precision);
 bool within_tolerance(const model::Differences& errors, double tolerance);
