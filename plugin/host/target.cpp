@@ -36,7 +36,7 @@ constexpr double kInnerCutoff = std::numbers::sqrt2;
 
 template <auto value>
 constexpr Landmark holds(std::size_t offset) {
-  return {offset, &kStored<value>, sizeof(value)};
+  return {offset, &kStored<value>, sizeof(decltype(value))};
 }
 
 // A pointer to a virtual function starts with its offset in the virtual table, plus at most one.
