@@ -154,7 +154,7 @@ TEST_F(Workflow, KeepsMemoryFlatOverClearAndRepeatedStyles) {
   const std::string pair = style(kTiny + " " + kTiny + " atomic", "O H NULL") + "run 0 post no\n";
   Simulation cell;
   const auto bytes_after = [&](int cycles) {
-    for (int cycle = 0; cycle < cycles; ++cycle) cell.run("clear\n" + bonded_water() + pair + pair);
+    for (int cycle = 0; cycle < cycles; ++cycle) cell.run(concat("clear\n", bonded_water(), pair, pair));
     const struct mallinfo2 heap = mallinfo2();
     return static_cast<double>(heap.uordblks + heap.hblkhd);
   };
