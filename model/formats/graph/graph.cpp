@@ -110,6 +110,18 @@ void refuse_by_metadata(Graph& graph) {
           " is not supported; dptab reads versions up to 1.1, which DeePMD-kit 3.2 writes");
 }
 
+// DeePMD-kit differentiates by the first reshape of the environment matrix. In early se_atten_v2 graphs the
+// smoothing of the gate reads the matrix through a second one, so its force is lost.
+bool omits_smoothing_force(const Graph& graph) {
+  std::set<const Node*> used;
+  for (const Node& node : graph.nodes()) {
+    if (node.op != "Reshape" || node.inputs.empty()) continue;
+    const Node* source = node.inputs.front();
+    if (source->op == "ProdEnvMatAMix" && source->port == 0 && !used.insert(source).second) return true;
+  }
+  return false;
+}
+
 // Old releases let the type map name more types than the model has.
 std::vector<std::string> read_elements(Graph& graph, int types) {
   std::istringstream names(std::string(text(graph, "model_attr/tmap", "")));
@@ -141,6 +153,12 @@ Model read_graph(std::string_view bytes) {
   const double distance = number(graph, graph.find("train_attr/min_nbor_dist"));
   model.training_distance = distance > 0 && distance < limits::kCutoff ? distance : 0;
   graph::trace_energy(graph, *energy, model);
+  if (omits_smoothing_force(graph)) {
+    model.notes.emplace_back(
+        "this early se_atten_v2 graph leaves the smoothing of its type embedding out of its forces; dptab's "
+        "forces "
+        "are the full gradient of the same energy, and so differ from DeePMD-kit's");
+  }
   return model;
 }
 

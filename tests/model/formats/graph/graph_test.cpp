@@ -120,6 +120,16 @@ TEST(OldGraph, SumsBlocksWithAccumulateAsReleases21And22Do) {
       agree(evaluate_reference(read(draft.bytes()), recording.configuration()), recording.expected(), 1e-9));
 }
 
+TEST(OldGraph, GetsANoteIfItsForcesLeaveOutTheSmoothing) {
+  Draft draft = load("small/tf-atten-v2.pb");
+  EXPECT_TRUE(read(draft.bytes()).notes.empty());
+  const Operation& x = draft.named(draft.named(draft.named("mul_3").inputs[0]).inputs[0]);
+  draft.named(x.inputs[0]).inputs[0] = "ProdEnvMatAMix";
+  const Model model = read(draft.bytes());
+  ASSERT_EQ(model.notes.size(), 1U);
+  EXPECT_NE(model.notes[0].find("full gradient"), std::string::npos);
+}
+
 // Its sel went from [15, 10, 9] to [21, 10, 14].
 TEST(RaisedSel, KeepsTheTrainedDivisorAndDeviations) {
   const Model model = read(model::read_file("graphs/raised-sel.pb"));
