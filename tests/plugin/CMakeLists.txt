@@ -12,6 +12,8 @@ if(DPTAB_SANITIZE)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
                   OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
   list(APPEND LAMMPS_ENVIRONMENT LD_PRELOAD=${asan} ASAN_OPTIONS=detect_leaks=0)
+  # Open MPI and UCX would overwrite the memory functions that AddressSanitizer has replaced.
+  list(APPEND LAMMPS_ENVIRONMENT OMPI_MCA_memory=^patcher OMPI_MCA_pml=ob1 UCX_MEM_EVENTS=no)
 endif()
 
 add_subdirectory(host)
