@@ -25,6 +25,12 @@ InstructionSet instruction_set(const std::string& name) {
   fail("this processor does not run the instruction set ", name);
 }
 
+// The largest scratch, and needed only within a call. So the engines of an ensemble share it.
+std::vector<Site>& shared_sites() {
+  static thread_local std::vector<Site> sites;
+  return sites;
+}
+
 template <class T>
 class CpuEngine final : public Engine {
  public:
@@ -60,7 +66,7 @@ class CpuEngine final : public Engine {
   Totals run(const Atoms& atoms, const NeighborList& neighbors, const Outputs& outputs,
              Units units) override {
     check_packed_shapes();
-    const std::span<Site> sites(room_for(sites_, atoms.types.size()), atoms.types.size());
+    const std::span<Site> sites(room_for(shared_sites(), atoms.types.size()), atoms.types.size());
     if (const Fault fault = make_sites(atoms, units.length, sites); fault.kind) throw_fault(fault, atoms);
     Step step{.potential = potential(),
               .atoms = atoms,
@@ -146,7 +152,6 @@ class CpuEngine final : public Engine {
   Tile tile_;
   std::vector<std::vector<std::optional<PackedRecipe<T>>>> packed_;  // [element][recipe]
   std::vector<Worker<T>> workers_;
-  std::vector<Site> sites_;
   std::vector<std::vector<int>> queues_;  // centres by element
   std::vector<int> deferred_;
   std::vector<Block<T>> blocks_;

@@ -180,7 +180,7 @@ Recipe with_fewer_features(const Recipe& plain, const Target& target, const Prob
     for (size_t index = 0; index < plain.parts.size(); ++index) {
       std::optional<Part> part = pruned(plain.parts[index], candidates[index], cut,
                                         target.precision == Precision::full ? cut * kFaintRange : cut);
-      recipe.parts.push_back(part ? std::move(*part) : plain.parts[index]);
+      recipe.parts.push_back(std::move(part).value_or(plain.parts[index]));
     }
     const double error = probes.error(recipe);
     const bool cheaper = cost(recipe) < cost(best);

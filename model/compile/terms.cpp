@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "model/compile/kinks.h"
 #include "model/compile/tabulate.h"
@@ -33,7 +34,10 @@ struct Shape {
   std::vector<double> context;
   bool gated = false;
 
-  auto operator<=>(const Shape&) const = default;
+  bool operator==(const Shape&) const = default;
+  bool operator<(const Shape& other) const {
+    return std::tie(embedding, context, gated) < std::tie(other.embedding, other.context, other.gated);
+  }
 };
 
 // A table is the sum of its shapes, each times a factor per channel.
