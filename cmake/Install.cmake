@@ -59,7 +59,7 @@ install(EXPORT dptab NAMESPACE dptab:: FILE dptabTargets.cmake DESTINATION lib/c
 write_basic_package_version_file(dptabConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/dptabConfig.cmake ${PROJECT_BINARY_DIR}/dptabConfigVersion.cmake DESTINATION lib/cmake/dptab)
 
-install(DIRECTORY docs examples potentials DESTINATION share/dptab OPTIONAL PATTERN log.lammps EXCLUDE)
+install(DIRECTORY docs examples potentials DESTINATION share/dptab PATTERN log.lammps EXCLUDE)
 install(FILES LICENSE README.md DESTINATION share/dptab OPTIONAL)
 
 set(CPACK_GENERATOR TGZ)
