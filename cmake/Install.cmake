@@ -60,7 +60,7 @@ write_basic_package_version_file(dptabConfigVersion.cmake COMPATIBILITY SameMino
 install(FILES cmake/dptabConfig.cmake ${PROJECT_BINARY_DIR}/dptabConfigVersion.cmake DESTINATION lib/cmake/dptab)
 
 install(DIRECTORY docs examples potentials DESTINATION share/dptab PATTERN log.lammps EXCLUDE)
-install(FILES LICENSE README.md DESTINATION share/dptab OPTIONAL)
+install(FILES LICENSE README.md DESTINATION share/dptab)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME dptab-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
