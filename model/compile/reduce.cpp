@@ -35,9 +35,7 @@ struct Candidates {
 };
 
 Matrix corner(const Matrix& matrix, int64_t rows, int64_t columns) {
-  Matrix result = Matrix::zeros(rows, columns);
-  for (int64_t row = 0; row < rows; ++row) std::copy_n(matrix[row].begin(), columns, result[row].begin());
-  return result;
+  return block(matrix, 0, rows, 0, columns);
 }
 
 // By new axis: [new channel][unit].

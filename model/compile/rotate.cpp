@@ -104,8 +104,6 @@ std::vector<int> orthogonalize(const Examples& examples, int old_axes, double fl
     pivots.push_back(static_cast<int>(largest - squares.begin()));
     std::vector<double> unit(left[pivots.back()].begin(), left[pivots.back()].end());
     for (double& value : unit) value *= std::sqrt(count / *largest);
-    const auto values = std::span(unit).first(examples.values.rows);
-    rotation.sizes.push_back(std::sqrt(dot(values, values) / count));
     for (int m = 0; m < left.rows; ++m) {
       const double share = squares[m] == 0 ? 0 : dot(unit, left[m]) / count;
       rotation.back.values.push_back(share);
@@ -131,6 +129,22 @@ Matrix in_new_channels(const Matrix& old, const Matrix& back, const std::vector<
   return result;
 }
 
+// Turns the new axis channels among themselves, and the others likewise, so that they fall off fastest.
+Matrix best_turn(const Rotation& rotation, int old_axes) {
+  const Matrix& back = rotation.back;
+  Matrix turn = Matrix::zeros(back.rows, back.rows);
+  const auto turn_block = [&](int64_t first, int64_t end, int64_t first_column, int64_t end_column) {
+    if (first == end) return;
+    const Matrix directions =
+        principal_directions(block(back, first, end - first, first_column, end_column - first_column));
+    for (int64_t row = first; row < end; ++row)
+      std::copy_n(directions[row - first].begin(), end - first, &turn(row, first));
+  };
+  turn_block(0, rotation.axes, 0, old_axes);
+  turn_block(rotation.axes, back.rows, 0, back.columns);
+  return turn;
+}
+
 }  // namespace
 
 Rotation rotate(const Term& original, const std::vector<double>& closest, double floor) {
@@ -145,12 +159,20 @@ Rotation rotate(const Term& original, const std::vector<double>& closest, double
   }
   const int old_axes = term.kind == TermKind::moments ? static_cast<int>(term.runs.size()) : 0;
   const std::vector<int> pivots = orthogonalize(examples, old_axes, floor, rotation);
+  const Matrix turn = best_turn(rotation, old_axes);
+  const auto converted = [&, turn_back = transposed(turn)](const Matrix& old) {
+    return product(in_new_channels(old, rotation.back, pivots), turn_back);
+  };
   term.runs.clear();
   term.channels = static_cast<int>(pivots.size());
-  for (Table& table : term.tables)
-    table.coefficients = in_new_channels(table.coefficients, rotation.back, pivots);
-  term.base = in_new_channels(term.base, rotation.back, pivots);
-  term.offsets = in_new_channels(term.offsets, rotation.back, pivots);
+  for (Table& table : term.tables) table.coefficients = converted(table.coefficients);
+  term.base = converted(term.base);
+  term.offsets = converted(term.offsets);
+  const Matrix values = transposed(converted(examples.values));
+  for (int p = 0; p < term.channels; ++p) {
+    rotation.sizes.push_back(std::sqrt(dot(values[p], values[p]) / static_cast<double>(values.columns)));
+  }
+  rotation.back = product(turn, rotation.back);
   return rotation;
 }
 
