@@ -36,6 +36,7 @@ Element compile_element(const Model& model, const std::vector<int>& types, int c
   Element element{.bias = model.bias[center]};
   element.recipes.push_back(compile_recipe(model, target, element.table_error));
   add_reduced_recipes(model, target, element);
+  for (Recipe& recipe : element.recipes) add_pair_sums(model, target, recipe);
   if (model.pair_table) element.short_range = compile_short_range(model, target);
   return element;
 }

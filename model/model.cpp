@@ -131,17 +131,21 @@ void validate(Member& member, const Model& model) {
   require_values(member.bias, model.types, "the energy bias");
 }
 
-void validate(const PairTable& table, int types) {
+void validate(const PairSum& table, int types) {
   validate(table.slots, types);
-  validate(table.blend, "sw_rmin", "sw_rmax - sw_rmin");
   require_length(table.excluded.size(), Size(types) * types, "the exclusions");
-  require_range(table.softness, 1e-9, limits::kCutoff, "smin_alpha");
   require_range(table.grid.start, 0, limits::kCutoff, "its first distance");
   require_range(table.grid.step, 1e-9, limits::kCutoff, "its step");
   require_range(table.grid.rows, 1, limits::kTableRows, "its number of rows");
   require_shape(table.cubics, Size(types) * types, Size(table.grid.rows) * 4, "its data");
   require_finite(table.cubics.values, "its data");
   require_values(table.bias, types, "its energy bias");
+}
+
+void validate(const PairTable& table, int types) {
+  validate(static_cast<const PairSum&>(table), types);
+  validate(table.blend, "sw_rmin", "sw_rmax - sw_rmin");
+  require_range(table.softness, 1e-9, limits::kCutoff, "smin_alpha");
 }
 
 double relative_difference(const Matrix& found, const Matrix& expected) {
@@ -191,8 +195,20 @@ int64_t Member::inputs() const {
   return count.get();
 }
 
+void PairSum::scale(double weight) {
+  for (double& coefficient : cubics.values) coefficient *= weight;
+  for (double& value : bias) value *= weight;
+}
+
+Sloped<double> PairSum::pair_energy(int64_t pair, double r) const {
+  const double within_grid = std::max(r, grid.start);
+  const Sloped<double> v = dptab::pair_energy(grid, cubics[pair].data(), within_grid);
+  return {v.value + v.slope * (r - within_grid), v.slope};
+}
+
 double Model::cutoff() const {
   double largest = pair_table ? pair_table->slots.reach : 0;
+  for (const PairSum& table : added_tables) largest = std::max(largest, table.slots.reach);
   for (const Member& member : members) {
     for (const Descriptor& descriptor : member.descriptors)
       largest = std::max(largest, descriptor.slots.reach);
@@ -216,6 +232,10 @@ void validate(Model& model) {
   require_range(static_cast<double>(model.members.size()), 1, limits::kDescriptors,
                 "the number of sub-models");
   for (Member& member : model.members) validate(member, model);
+  require_range(static_cast<double>(model.added_tables.size()), 0, limits::kDescriptors,
+                "the number of pair tables");
+  for (const PairSum& table : model.added_tables)
+    within("a pair table", [&] { validate(table, model.types); });
   if (model.pair_table) within("the short-range table", [&] { validate(*model.pair_table, model.types); });
   require_values(model.bias, model.types, "the output bias");
   note_wrong_tables(model);

@@ -101,20 +101,29 @@ struct Member {
   const Network& net(int type) const { return nets[nets.size() == 1 ? 0 : type]; }
 };
 
-// Turns the members' energy E into lambda * (sum over j of V(r_j) / 2 + bias[a]) + (1 - lambda) * E, where
-// lambda is `blend` of the soft minimum of the neighbours' distances.
-struct PairTable {
+// Gives the sum over the selected neighbours j of V_ab(r_j) / 2, plus bias[a]. V is 0 past the grid's end.
+struct PairSum {
   Slots slots;
   std::vector<bool> excluded;  // [a * T + b]: fills a slot, but counts for nothing
+  SplineGrid grid;
+  Matrix cubics;             // [a * T + b][row * 4 + power], highest power first
+  std::vector<double> bias;  // [a]
+
+  void scale(double weight);
+  // Below the grid's start, V follows its tangent there.
+  Sloped<double> pair_energy(int64_t pair, double r) const;
+};
+
+// Turns the energy E into lambda * (its own sum) + (1 - lambda) * E, where lambda is `blend` of the soft
+// minimum of the neighbours' distances. A neighbour closer than the grid's start is an error.
+struct PairTable : PairSum {
   Switch blend;
   double softness = 0;
-  SplineGrid grid;
-  Matrix cubics;               // [a * T + b][row * 4 + power], highest power first
-  std::vector<double> bias;    // [a]
   bool shares_virial = false;  // half of the per-atom virial of the lambda * V' force goes to the centre
 };
 
-// An atom's energy is the sum over the members, blended with the pair table if there is one, plus bias[a].
+// An atom's energy is the sum over the members and the added tables, blended with the pair table if there is
+// one, plus bias[a].
 struct Model {
   std::string format;  // for people, as "TensorFlow graph"
   int types = 0;
@@ -125,6 +134,7 @@ struct Model {
   int atom_parameters = 0;
   std::vector<double> default_frame_parameters;  // empty if there are none
   std::vector<Member> members;                   // one, except in a linear model
+  std::vector<PairSum> added_tables;             // the pairtab parts of a linear model, times their weights
   std::optional<PairTable> pair_table;
   std::vector<double> bias;        // [a]
   std::vector<std::string> notes;  // what the user should hear about this file, each one line

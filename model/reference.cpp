@@ -239,19 +239,32 @@ double member_energy(const Member& member, Site& site) {
   return member.scale[site.type] * (fit.values(0, 0) - vacuum) + member.bias[site.type];
 }
 
-double blend(const PairTable& table, int types, double energy, Site& site) {
+std::vector<Neighbor*> counted_by(const PairSum& table, int types, Site& site) {
   std::vector<Neighbor*> counted;
   for (const std::vector<Neighbor*>& of_type : select(site.neighbors, table.slots)) {
     for (Neighbor* neighbor : of_type) {
       if (!table.excluded[site.type * types + neighbor->type]) counted.push_back(neighbor);
     }
   }
+  return counted;
+}
+
+double added_energy(const PairSum& table, int types, Site& site) {
+  double energy = table.bias[site.type];
+  for (Neighbor* j : counted_by(table, types, site)) {
+    const Sloped<double> pair = table.pair_energy(site.type * types + j->type, j->r);
+    energy += pair.value / 2;
+    j->pull(pair.slope / 2);
+  }
+  return energy;
+}
+
+double blend(const PairTable& table, int types, double energy, Site& site) {
+  const std::vector<Neighbor*> counted = counted_by(table, types, site);
   if (counted.empty()) return energy;
   const double nearest = (*std::min_element(counted.begin(), counted.end()))->r;
   require(nearest >= table.grid.start, "two atoms are closer than the short-range table's start");
-  const auto pair = [&](const Neighbor* j) {
-    return pair_energy(table.grid, table.cubics[site.type * types + j->type].data(), j->r);
-  };
+  const auto pair = [&](const Neighbor* j) { return table.pair_energy(site.type * types + j->type, j->r); };
   const auto weight = [&](const Neighbor* j) { return soft_minimum_weight(j->r, nearest, table.softness); };
   double weights = 0;
   double minimum = 0;
@@ -303,6 +316,7 @@ Evaluation evaluate_reference(const Model& model, const Configuration& configura
     Site site = site_of(atoms, list, center);
     double energy = 0;
     for (const Member& member : model.members) energy += member_energy(member, site);
+    for (const PairSum& table : model.added_tables) energy += added_energy(table, model.types, site);
     if (model.pair_table) energy = blend(*model.pair_table, model.types, energy, site);
     result.energies[center] = energy + model.bias[site.type];
     result.totals.energy += result.energies[center];

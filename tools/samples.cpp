@@ -23,6 +23,7 @@ std::vector<const model::Slots*> all_slots(const Model& model) {
   for (const model::Member& member : model.members) {
     for (const model::Descriptor& descriptor : member.descriptors) slots.push_back(&descriptor.slots);
   }
+  for (const model::PairSum& table : model.added_tables) slots.push_back(&table.slots);
   return slots;
 }
 

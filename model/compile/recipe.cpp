@@ -1,6 +1,7 @@
 #include "model/compile/recipe.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "model/evaluate.h"
@@ -107,7 +108,59 @@ class Folder {
   int64_t next_ = 0;  // in z
 };
 
+constexpr int kPairPowers = 8;
+
+// V / 2 from `closest` to the cutoff.
+Table half_pair_energy(const PairSum& sum, int64_t pair, double closest) {
+  Table table{{}, Matrix::zeros(0, 1)};
+  if (sum.excluded[pair]) return table;
+  const auto append_row = [&](double low, const std::array<double, kPairPowers>& by_power) {
+    table.knots.push_back(low);
+    for (const double coefficient : by_power) table.coefficients.values.push_back(coefficient / 2);
+    table.coefficients.rows += kPairPowers;
+  };
+  const SplineGrid& grid = sum.grid;
+  if (closest < grid.start) {
+    const Sloped<double> middle = sum.pair_energy(pair, grid.start / 2);
+    append_row(0, {middle.value, middle.slope * grid.start / 2});
+  }
+  double end = grid.start;
+  for (int64_t row = 0; row < grid.rows && end <= sum.slots.reach; ++row) {
+    // The cubic is in the fraction of a step, which is (t + 1) / 2.
+    const std::span<const double> c = sum.cubics[pair].subspan(4 * row, 4);
+    append_row(end, {c[0] / 8 + c[1] / 4 + c[2] / 2 + c[3], 3 * c[0] / 8 + c[1] / 2 + c[2] / 2,
+                     3 * c[0] / 8 + c[1] / 4, c[0] / 8});
+    end = grid.start + static_cast<double>(row + 1) * grid.step;
+  }
+  if (end <= sum.slots.reach) append_row(std::exchange(end, sum.slots.reach + grid.step), {});
+  table.knots.push_back(end);
+  return table;
+}
+
 }  // namespace
+
+void add_pair_sums(const Model& model, const Target& target, Recipe& recipe) {
+  const size_t elements = target.types.size();
+  for (const PairSum& sum : model.added_tables) {
+    Term term{.kind = TermKind::radial,
+              .selection = selection_of(sum.slots, target.types),
+              .channels = 1,
+              .powers = kPairPowers,
+              .base = Matrix::zeros(1, 1),
+              .offsets = Matrix::zeros(elements, 1),
+              .ignored = std::vector<int>(elements),
+              .runs = {{.count = 1}}};
+    for (size_t element = 0; element < elements; ++element) {
+      const int64_t pair = int64_t{target.center} * model.types + target.types[element];
+      term.tables.push_back(half_pair_energy(sum, pair, recipe.closest[element]));
+    }
+    Layer identity{Matrix::zeros(1 + model.frame_parameters + model.atom_parameters, 1), {0}, {1}, {}, false};
+    identity.weights(0, 0) = 1;
+    recipe.parts.push_back(
+        {.terms = {std::move(term)}, .features = 1, .first_faint = 1, .hidden = {identity}, .output = {1}});
+    recipe.bias += sum.bias[target.center];
+  }
+}
 
 Recipe compile_recipe(const Model& model, const Target& target, double& table_error) {
   Recipe recipe{.closest = target.closest};

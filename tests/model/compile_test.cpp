@@ -46,6 +46,38 @@ TEST(Compile, IsAccurateFromTheCutoffToATenthOfAnAngstromAndFiniteBelow) {
   }
 }
 
+TEST(Compile, ContinuesAnAddedTableAlongItsTangentBelowItsStartAndEndsItWithZero) {
+  Model model = model::read_model("graphs/pairtab.pb");
+  model.members[0].scale = model.members[0].bias = model.bias = {0, 0, 0};
+  model::PairSum& table = model.added_tables.at(0);
+  table.grid = {.start = 1, .step = 2, .rows = 1};
+  table.cubics = Matrix::zeros(9, 4);
+  for (int pair = 0; pair < 9; ++pair) std::ranges::copy(std::array{8, 4, -6, 5}, table.cubics[pair].begin());
+  validate(model);
+  const auto engine = engine_for(model);
+  for (const auto& [r, energy] :
+       {std::pair{0.01, 7.97}, {0.5, 6.5}, {1.0, 5.0}, {2.0, 4.0}, {3.0, 0.0}, {5.9, 0.0}}) {
+    const Configuration dimer{.positions = {{0, 0, 0}, {r, 0, 0}}, .types = {0, 2}};
+    EXPECT_NEAR(evaluate(*engine, dimer).totals.energy, energy, 1e-12) << r;
+    EXPECT_TRUE(matches_reference(model, *engine, dimer, 1e-12)) << r;
+  }
+}
+
+TEST(Compile, KeepsAnAddedTableInEveryReducedRecipe) {
+  Model model = model::read_model("water-standard/se_a_f64.pb");
+  model.added_tables.push_back({.slots = {8, 300, {300, 300}},
+                                .excluded = std::vector<bool>(4),
+                                .grid = {0, 8, 1},
+                                .cubics = {4, 4, {-1, 3, -3, 1, 2, -6, 6, -2, 2, -6, 6, -2, -3, 9, -9, 3}},
+                                .bias = {0.5, -1}});
+  validate(model);
+  const auto engine = engine_for(model);
+  EXPECT_GT(engine->potential().elements()[0].recipes.size(), 1);
+  const Configuration crystal{
+      .positions = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}}, .types = {0, 1, 1}, .box = {3.1, 3.1, 3.1}};
+  EXPECT_TRUE(matches_reference(model, *engine, crystal, 5e-7));
+}
+
 TEST(Compile, BuildsOnlyTheElementsInUseInTheirOrder) {
   const Model model = model::read_model("small/pt-hybrid-a-e3.pth");
   const auto potential = compile(model, {2, 0}, Precision::full);

@@ -38,6 +38,13 @@ TEST(Model, RejectsValuesOutOfRange) {
   EXPECT_TRUE(refused([](Model& model, Descriptor&) { model.bias[2] = INFINITY; }, "not finite"));
 }
 
+TEST(Model, ChecksAddedTablesAndCountsTheirCutoff) {
+  Model model = model::read_model("random/pairtab.pth");
+  EXPECT_EQ(model.cutoff(), 6);
+  ++model.added_tables.at(1).grid.rows;
+  EXPECT_TRUE(refuses([&] { validate(model); }, "a pair table"));
+}
+
 TEST(Model, SaysWhenAStoredTableIsNotItsNet) {
   Model model = model::read_model("small/pt-a-one-sided-compressed.pth");
   EXPECT_TRUE(model.notes.empty());

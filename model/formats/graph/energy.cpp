@@ -15,15 +15,17 @@ bool is_pair_energy(const Node& node) {
   return (node.op == "PairTab" || node.op == "TabInter") && node.port == 0;
 }
 
-// The blend takes distances and neighbours from one environment matrix.
-Layout neighbors_of(const Node& node, int types) {
-  const Node& distances = strip(node.input(1));
-  const Node& neighbors = strip(node.input(2));
+// A blend or a table takes distances and neighbours from one environment matrix, from its input `first` on.
+Layout neighbors_of(const Node& node, int first, int types) {
+  const Node& distances = strip(node.input(first));
+  const Node& neighbors = strip(node.input(first + 1));
   if (distances.port != 2 || neighbors.port != 3 || distances.name != neighbors.name) {
-    unexpected(node, "a short-range term over the neighbours of one descriptor");
+    unexpected(node, "a pair term over the neighbours of one descriptor");
   }
   return {distances, types};
 }
+
+using WeightedTables = std::vector<std::pair<const Node*, double>>;
 
 class EnergyReader {
  public:
@@ -35,6 +37,7 @@ class EnergyReader {
     probe_.aim(center, pass);
     members_read_ = 0;
     table_weight_ = 0;
+    added_.clear();
     model_.bias[center] = blended_bias_[center] = table_bias_[center] = 0;
     const std::vector<Term> sum = terms(probe_, energy);
     const bool blended =
@@ -47,6 +50,8 @@ class EnergyReader {
       }
     }
     if (blend_ != nullptr && table_weight_ != 1) refuse_weighted_table();
+    if (center == 0 && pass == 0) first_added_ = added_;
+    require(added_ == first_added_, "the types add different pair tables, which is not supported");
   }
 
   void finish() {
@@ -61,24 +66,27 @@ class EnergyReader {
     require(!members_.empty(), "the model has no fitting net, which is not supported");
     model_.members.front().bias = blended_bias_;
     if (blend_ != nullptr) model_.pair_table = pair_table();
+    for (const auto& [node, weight] : added_) add_table(*node, weight);
   }
 
  private:
   [[noreturn]] static void refuse_weighted_table() {
-    fail(
-        "a pair table (pairtab or use_srtab) as a part of a linear model is not supported. Run the other "
-        "parts "
-        "here, and add a plain table with `pair_style hybrid/overlay ... table`");
+    fail("a model with a short-range table (use_srtab) is not supported as a part of a linear model");
   }
 
-  // A constant or a fitting net.
+  // A constant, a pair table or a fitting net.
   void read_term(const Term& term, double& bias) {
     const Node& node = *term.node;
     if (!node.live()) {
       bias += term.weight * probe_.value(node).scalar();
       return;
     }
-    if (is_pair_energy(node)) refuse_weighted_table();
+    if (is_pair_energy(node)) {
+      require(std::ssize(added_) < limits::kDescriptors, "the model has more pair tables than the limit of ",
+              limits::kDescriptors);
+      added_.emplace_back(&node, term.weight);
+      return;
+    }
     require(node.op != "Mean",
             "tot_ener_zero is not supported: it makes an atom's energy depend on all others");
     if (node.op != "MatMul") unexpected(node, "the last layer of a fitting net");
@@ -119,41 +127,63 @@ class EnergyReader {
   }
 
   PairTable pair_table() {
-    const int types = model_.types;
-    const Layout layout = neighbors_of(*blend_, types);
     if (&strip(table_->input(3)) != &strip(blend_->input(1)) ||
         &strip(table_->input(4)) != &strip(blend_->input(2)))
       unexpected(*table_, "a table over the blended neighbours");
-    const std::vector<double> info = read_vector(probe_, table_->input(0));  // start, step, rows, types
-    require_length(info.size(), 4, "the short-range table's tab_info");
-    require(info[2] >= 1 && info[2] <= limits::kTableRows && info[3] == types,
-            "the short-range table declares ", info[2], " rows and ", info[3], " types, expected 1 to ",
-            limits::kTableRows, " rows and ", types, " types");
+    PairTable table{pair_sum(*table_), switch_between(blend_->real("rmin"), blend_->real("rmax")),
+                    blend_->real("alpha"), true};
+    table.bias = table_bias_;
+    return table;
+  }
+
+  // TensorFlow splits a pair's virial evenly between its atoms. If V_ab = V_ba, so do the two halves of V.
+  void add_table(const Node& node, double weight) {
+    PairSum& table = model_.added_tables.emplace_back(pair_sum(node));
+    table.scale(weight);
+    const int types = model_.types;
+    for (int pair = 0; pair < types * types; ++pair) {
+      if (std::ranges::equal(table.cubics[pair], table.cubics[pair % types * types + pair / types])) continue;
+      note(
+          "the two atoms of a pair look up different columns of the pair table, so per-atom virials differ "
+          "from DeePMD-kit's; their sum, the energies and the forces do not");
+      return;
+    }
+  }
+
+  PairSum pair_sum(const Node& node) {
+    const int types = model_.types;
+    const Layout layout = neighbors_of(node, 3, types);
+    const std::vector<double> info = read_vector(probe_, node.input(0));  // start, step, rows, types
+    require_length(info.size(), 4, "the pair table's tab_info");
+    require(info[2] >= 1 && info[2] <= limits::kTableRows && info[3] == types, "the pair table declares ",
+            info[2], " rows and ", info[3], " types, expected 1 to ", limits::kTableRows, " rows and ", types,
+            " types");
     const int rows = static_cast<int>(std::lround(info[2]));
     const int64_t pairs = int64_t{types} * types;
-    PairTable table{.slots = layout.selection(),
-                    .excluded = std::vector<bool>(pairs),
-                    .blend = switch_between(blend_->real("rmin"), blend_->real("rmax")),
-                    .softness = blend_->real("alpha"),
-                    .grid = {info[0], info[1], rows},
-                    .cubics = {pairs, int64_t{4} * rows, read_vector(probe_, table_->input(1))},
-                    .bias = table_bias_,
-                    .shares_virial = true};
+    PairSum table{.slots = layout.selection(),
+                  .excluded = std::vector<bool>(pairs),
+                  .grid = {info[0], info[1], rows},
+                  .cubics = {pairs, int64_t{4} * rows, read_vector(probe_, node.input(1))},
+                  .bias = std::vector<double>(types)};
+    require_shape(table.cubics, pairs, table.cubics.columns, "the pair table");
     if (layout.mixed && types > 1) treat_neighbors_as_first_type(table.cubics);
     return table;
   }
 
+  void note(std::string_view text) {
+    if (std::ranges::count(model_.notes, text) == 0) model_.notes.emplace_back(text);
+  }
+
   // TensorFlow's operation takes a neighbour's block for its type, and the nets were trained on top of that.
   void treat_neighbors_as_first_type(Matrix& cubics) {
-    require_shape(cubics, cubics.rows, cubics.columns, "the short-range table");
     for (int64_t pair = 0; pair < cubics.rows; ++pair) {
       const int64_t first = pair - pair % model_.types;
       if (pair != first) std::copy_n(cubics[first].begin(), cubics.columns, cubics[pair].begin());
     }
-    model_.notes.emplace_back(
-        "with se_atten, DeePMD-kit's TensorFlow back end looks up every neighbour in the short-range table "
-        "as the "
-        "model's first type; the model was trained so, and is run so");
+    note(
+        "with se_atten or pairtab, DeePMD-kit's TensorFlow back end looks up every neighbour in the pair "
+        "table "
+        "as the model's first type; dptab does the same, to give the same energies and forces");
   }
 
   Probe probe_;
@@ -165,8 +195,10 @@ class EnergyReader {
   const Node* table_ = nullptr;
   std::vector<double> blended_bias_;  // [a], weighted by 1 - lambda
   std::vector<double> table_bias_;    // [a], weighted by lambda
+  WeightedTables first_added_;        // of the first aim
 
   // Of the present aim.
+  WeightedTables added_;
   int members_read_ = 0;
   double table_weight_ = 0;
 };

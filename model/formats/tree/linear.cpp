@@ -51,6 +51,18 @@ void renumber(Member& member, const std::vector<int>& own, int types) {
   member.bias = pick(member.bias, own);
 }
 
+void renumber(PairSum& table, const std::vector<int>& own, int types) {
+  table.slots.most = pick(table.slots.most, own);
+  table.excluded = pick(table.excluded, own, own, types);
+  table.bias = pick(table.bias, own);
+  Matrix cubics = Matrix::zeros(table.excluded.size(), table.cubics.columns);
+  int64_t pair = 0;
+  for (const int a : own) {
+    for (const int b : own) std::ranges::copy(table.cubics[a * types + b], cubics[pair++].begin());
+  }
+  table.cubics = std::move(cubics);
+}
+
 void agree(int& count, int in_part, std::string_view what) {
   require(count == 0 || in_part == 0 || count == in_part, "the parts of the linear model take ", count,
           " and ", in_part, " ", what);
@@ -84,10 +96,18 @@ std::vector<int> types_in_part(const Model& model, const std::vector<std::string
 
 void add_weighted(Model& model, Model part, double weight) {
   require(!part.pair_table, "a model with a short-range table is not supported as a part of a linear model");
-  require(model.members.size() + part.members.size() <= limits::kDescriptors,
+  require(model.members.size() + part.members.size() + model.added_tables.size() + part.added_tables.size() <=
+              limits::kDescriptors,
           "the linear model has more than the limit of ", limits::kDescriptors, " parts");
   const std::vector<int> own = types_in_part(model, part.elements);
-  for (int a = 0; a < part.types; ++a) part.members.front().bias[a] += part.bias[a];
+  std::vector<double>& first_bias =
+      part.members.empty() ? part.added_tables.front().bias : part.members.front().bias;
+  for (int a = 0; a < part.types; ++a) first_bias[a] += part.bias[a];
+  for (PairSum& table : part.added_tables) {
+    renumber(table, own, part.types);
+    table.scale(weight);
+    model.added_tables.push_back(std::move(table));
+  }
   for (Member& member : part.members) {
     if (part.elements != model.elements) renumber(member, own, part.types);
     for (double& scale : member.scale) scale *= weight;

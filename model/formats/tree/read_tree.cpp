@@ -36,6 +36,13 @@ std::vector<double> read_output_bias(const Field& field, int types) {
   return variables ? variables["out_bias"].values(types) : std::vector<double>(types);
 }
 
+std::vector<PairSum*> tables_of(Model& model) {
+  std::vector<PairSum*> tables;
+  if (model.pair_table) tables.push_back(&*model.pair_table);
+  for (PairSum& table : model.added_tables) tables.push_back(&table);
+  return tables;
+}
+
 // The neighbour keeps its slot, which turns into padding.
 void exclude_pair(Model& model, int a, int b) {
   const int pair = a * model.types + b;
@@ -48,16 +55,17 @@ void exclude_pair(Model& model, int a, int b) {
       }
     }
   }
-  if (model.pair_table) model.pair_table->excluded[pair] = true;
+  for (PairSum* table : tables_of(model)) table->excluded[pair] = true;
 }
 
 // The atom has no energy, but stays a neighbour of others.
 void exclude_atom(Model& model, int a) {
   model.bias[a] = 0;
   for (Member& member : model.members) member.scale[a] = member.bias[a] = 0;
-  if (!model.pair_table) return;
-  model.pair_table->bias[a] = 0;
-  for (int b = 0; b < model.types; ++b) std::ranges::fill(model.pair_table->cubics[a * model.types + b], 0);
+  for (PairSum* table : tables_of(model)) {
+    table->bias[a] = 0;
+    for (int b = 0; b < model.types; ++b) std::ranges::fill(table->cubics[a * model.types + b], 0);
+  }
 }
 
 void apply_exclusions(const Field& field, Model& model) {
@@ -94,37 +102,31 @@ Model read_linear(const Field& field, Neighbors neighbors) {
   return model;
 }
 
-PairTable read_pair_table(const Field& field, const Model& whole) {
-  field["type"].require(field["type"].is("pairtab"), "is not 'pairtab'");
-  const Model part = read_types(field, 2, "rcut sel tab");
-  require(field["atom_exclude_types"].items_or_none().empty() &&
-              field["pair_exclude_types"].items_or_none().empty(),
-          "exclusions in the short-range table alone are not supported");
+Model read_pair_table(const Field& field, Neighbors) {
+  Model model = read_types(field, 2, "rcut sel tab");
   require_schema(field["tab"], 1, "@variables rmin rmax hh ntypes rcut nspline");
   const Field variables = field["tab"]["@variables"];
   require_keys(variables, "tab_info tab_data vdata");
   const std::vector<double> info = variables["tab_info"].values(4);  // start, step, rows, types
   const int rows =
-      Field(Tree(std::round(info[2])), "the short-range table's row count").integer(1, limits::kTableRows);
-  const int types =
-      Field(Tree(info[3]), "the short-range table's type count").integer(part.types, limits::kTypes);
+      Field(Tree(std::round(info[2])), "the pair table's row count").integer(1, limits::kTableRows);
+  const int types = Field(Tree(info[3]), "the pair table's type count").integer(model.types, limits::kTypes);
   const int64_t pairs = (Size(types) * types).get();
   const Matrix cubics{pairs, int64_t{4} * rows, variables["tab_data"].values(pairs * 4 * rows)};
-  const std::vector<double> bias = read_output_bias(field, part.types);
 
-  const std::vector<int> own = types_in_part(whole, part.elements);
   const int sel = total(read_sel(field["sel"]));
-  PairTable table{.slots = {field["rcut"].number(), sel, std::vector<int>(whole.types, sel)},
-                  .excluded = std::vector<bool>(own.size() * own.size()),
-                  .grid = {info[0], info[1], rows},
-                  .cubics = Matrix::zeros(own.size() * own.size(), cubics.columns)};
-  for (int a = 0; a < whole.types; ++a) {
-    table.bias.push_back(bias[own[a]]);
-    for (int b = 0; b < whole.types; ++b) {
-      std::ranges::copy(cubics[own[a] * types + own[b]], table.cubics[a * whole.types + b].begin());
-    }
+  const int64_t used = int64_t{model.types} * model.types;
+  PairSum table{.slots = {field["rcut"].number(), sel, std::vector<int>(model.types, sel)},
+                .excluded = std::vector<bool>(used),
+                .grid = {info[0], info[1], rows},
+                .cubics = Matrix::zeros(used, cubics.columns),
+                .bias = std::vector<double>(model.types)};
+  for (int a = 0; a < model.types; ++a) {
+    for (int b = 0; b < model.types; ++b)
+      std::ranges::copy(cubics[a * types + b], table.cubics[a * model.types + b].begin());
   }
-  return table;
+  model.added_tables.push_back(std::move(table));
+  return model;
 }
 
 Model read_zbl(const Field& field, Neighbors neighbors) {
@@ -132,7 +134,14 @@ Model read_zbl(const Field& field, Neighbors neighbors) {
   const std::vector<Field> parts = field["models"].items();
   field.require(parts.size() == 2, "has ", parts.size(), " parts, expected a model and a short-range table");
   add_weighted(model, read_any(parts[0], neighbors), 1);
-  PairTable table = read_pair_table(parts[1], model);
+  require(model.added_tables.empty(), "a ZBL model with a second pair table is not supported");
+  parts[1]["type"].require(parts[1]["type"].is("pairtab"), "is not 'pairtab'");
+  require(parts[1]["atom_exclude_types"].items_or_none().empty() &&
+              parts[1]["pair_exclude_types"].items_or_none().empty(),
+          "exclusions in the short-range table alone are not supported");
+  add_weighted(model, read_any(parts[1], neighbors), 1);
+  PairTable table{std::move(model.added_tables.back())};
+  model.added_tables.clear();
   // The blend goes by the longer of the two lists of neighbours.
   for (const Member& member : model.members) {
     for (const Descriptor& descriptor : member.descriptors) {
@@ -151,10 +160,12 @@ Model read_any(const Field& field, Neighbors neighbors) {
   const std::string type = field["type"].text();
   require(!is_among(type, "spin_ener native_spin"),
           "this is a spin model, which is not supported. Run it with DeePMD-kit's pair_style deepspin");
-  require(type != "pairtab", "a pair table is supported only as the short-range part of a ZBL model");
-  require(is_among(type, "standard ener linear linear_ener zbl"), "the model type ", excerpt(type),
-          " is not supported; these are: standard, linear and zbl");
-  const auto read = type == "zbl" ? read_zbl : type.starts_with("linear") ? read_linear : read_standard;
+  require(is_among(type, "standard ener linear linear_ener zbl pairtab"), "the model type ", excerpt(type),
+          " is not supported; these are: standard, linear, zbl and pairtab");
+  const auto read = type == "zbl"                ? read_zbl
+                    : type == "pairtab"          ? read_pair_table
+                    : type.starts_with("linear") ? read_linear
+                                                 : read_standard;
   Model model = read(field, neighbors);
   model.bias = read_output_bias(field, model.types);
   apply_exclusions(field, model);
@@ -193,6 +204,8 @@ Model read_tree(const Tree& tree, std::string_view format, Neighbors neighbors) 
   require(!has_script || !script["modifier"], tree::kModifierRefusal);
 
   Model model = tree::read_any(root["model"], neighbors);
+  require(!model.members.empty(),
+          "the model has pair tables but no fitting net, which is not supported. Use `pair_style table`");
   model.format = format;
   const double distance = root["min_nbor_dist"].number_or(root["@variables"]["min_nbor_dist"].number_or(0));
   model.training_distance = std::isfinite(distance) ? std::max(distance, 0.0) : 0;  // -1 stands for unknown

@@ -45,9 +45,9 @@ def standard(descriptor, fitting=None, **options):
     return {"type_map": ELEMENTS, "descriptor": descriptor, "fitting_net": fitting} | options
 
 
-def short_range_table():
-    r = np.linspace(0, 5.2, 27)
-    columns = [(3 + pair) * np.exp(-r) * (1 - r / 5.2) ** 3 for pair in range(6)]
+def pair_table(start=0, end=5.2):
+    r = np.linspace(start, end, 27)
+    columns = [(3 + pair) * np.exp(-r) * (1 - r / end) ** 3 for pair in range(6)]
     with tempfile.NamedTemporaryFile("w", suffix=".txt", delete=False) as file:
         np.savetxt(file, np.column_stack([r, *columns]))
     return file.name
@@ -126,9 +126,23 @@ MODELS = {
             ),
         ],
     },
+    # The first table has too few slots, and the second reaches past its cutoff.
+    "pairtab.pth": {
+        "type": "linear_ener",
+        "type_map": ELEMENTS,
+        "weights": [-1.3, 0.7, 0.4],
+        "models": [
+            {"type": "pairtab", "tab_file": pair_table(0.8, 6.0), "rcut": 6.0, "sel": 50}
+            | {"type_map": ["Mg", "Al", "O"]},
+            standard(part("se_atten_v2", 30), {"numb_fparam": 2}),
+            {"type": "pairtab", "tab_file": pair_table(), "rcut": 3.0, "sel": 20},
+        ],
+        "atom_exclude_types": [1],
+        "pair_exclude_types": [[0, 2]],
+    },
     "zbl-exclusions.dp": standard(
         part("se_atten_v2", 24),
-        use_srtab=short_range_table(),
+        use_srtab=pair_table(),
         sw_rmin=1.5,
         sw_rmax=2.3,
         smin_alpha=0.1,

@@ -265,7 +265,29 @@ TEST(GraphRefusal, NamesEnergiesThatAModelCannotExpress) {
     return draft;
   };
   EXPECT_TRUE(refused(with_term("Mean"), "tot_ener_zero"));
-  EXPECT_TRUE(refused(with_term("PairTab"), "linear model"));
+}
+
+TEST(GraphRefusal, NamesAShortRangeBlendInALinearModel) {
+  Draft draft = load("graphs/atten-srtab.pb");
+  insert_before(draft, "o_atom_energy", "Mul", {draft.constant(doubles_setting({}, {0.5}))});
+  EXPECT_TRUE(refused(draft, "linear model"));
+}
+
+TEST(GraphPairTable, SaysWhenOnlyThePerAtomVirialsDifferFromDeePMDKits) {
+  const Recording recording{"graph-pairtab-uneven", "graphs/pairtab-uneven.pb", "small/oxide.lmp"};
+  const Model model = model::read_model(recording.model);
+  EXPECT_NE(model.notes.back().find("per-atom virials"), std::string::npos);
+  EXPECT_EQ(model::read_model("graphs/pairtab.pb").notes.size(), model.notes.size() - 1);
+
+  model::Evaluation found = evaluate_reference(model, recording.configuration());
+  const model::Evaluation expected = recording.expected();
+  for (int pq = 0; pq < 9; ++pq) {
+    double sum = 0;
+    for (const auto& virial : expected.virials) sum += virial[pq];
+    EXPECT_NEAR(found.totals.virial[pq], sum, 1e-6);
+  }
+  found.virials = expected.virials;
+  EXPECT_TRUE(agree(found, expected, 1e-6));
 }
 
 TEST(GraphRefusal, NamesOperationsOnTheEnergysPath) {
