@@ -13,13 +13,13 @@
 
 namespace dptab::gpu {
 
-// How many blocks should fit on a multiprocessor. This limits the registers.
+// How many blocks should fit on a multiprocessor. This limits the registers: more would spill some.
 template <class Arguments>
 inline constexpr int kResidentBlocks = 2;
 template <>
 inline constexpr int kResidentBlocks<FindNeighbors> = 8;
 template <class T>
-inline constexpr int kResidentBlocks<Describe<T>> = 5;
+inline constexpr int kResidentBlocks<Describe<T>> = sizeof(T) == 8 ? 4 : 5;
 template <class T>
 inline constexpr int kResidentBlocks<ApplyForces<T>> = 4;
 
