@@ -12,8 +12,12 @@ target_link_libraries(gpu_test PRIVATE dptab_engines dptab_engine_suite dptab_op
 target_compile_options(gpu_test PRIVATE -O1)
 add_dependencies(gpu_test dptab_emulator)
 
+# With sanitizers, each model runs once: repeating it with moved atoms would take minutes and touch nothing new.
+if(DPTAB_SANITIZE)
+  set(filter --gtest_filter=-*EnergysGradient*:*IsInvariant*)
+endif()
 foreach(name gpu gpu_emulator_32 gpu_emulator_64)
-  add_test(NAME ${name} COMMAND gpu_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data)
+  add_test(NAME ${name} COMMAND gpu_test --gtest_brief=1 ${filter} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data)
   if(name MATCHES "[0-9]+$")
     set_tests_properties(${name} PROPERTIES
       ENVIRONMENT "DPTAB_GPU_MODULE=$<TARGET_FILE:dptab_emulator>;DPTAB_EMULATOR_LANES=${CMAKE_MATCH_0}")

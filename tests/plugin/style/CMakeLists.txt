@@ -14,8 +14,9 @@ endfunction()
 cmake_path(GET LAMMPS_PROGRAM PARENT_PATH lammps_bin)
 find_library(LAMMPS_LIBRARY lammps HINTS ${lammps_bin} ${lammps_bin}/../lib)
 if(LAMMPS_LIBRARY)
-  style_test(style SOURCES simulation.cpp deviation_test.cpp physics_test.cpp workflow_test.cpp
+  style_test(style SOURCES simulation.cpp deviation_test.cpp gpu_test.cpp physics_test.cpp workflow_test.cpp
              LIBRARIES style_scratch dptab_lammps ${LAMMPS_LIBRARY})
+  add_dependencies(style_test dptab_emulator)
 else()
   message(STATUS "Skipping the pair style's tests through the library interface: found no liblammps")
 endif()
