@@ -6,6 +6,10 @@ target_include_directories(dptab_emulator PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(dptab_emulator PRIVATE DPTAB_VENDOR_HEADER="tests/kernels/gpu/emulator/vendor.h")
 # Kernels view the same memory as several types, and fibers cannot keep a shadow stack.
 target_compile_options(dptab_emulator PRIVATE -O1 -fno-strict-aliasing -fcf-protection=none)
+if(DPTAB_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # A second stack for each fiber would double the time.
+  target_compile_options(dptab_emulator PRIVATE --param=asan-use-after-return=0)
+endif()
 
 add_executable(gpu_test main.cpp engine_test.cpp launch_test.cpp random_potential.cpp)
 target_link_libraries(gpu_test PRIVATE dptab_engines dptab_engine_suite dptab_operator_suite)
