@@ -1,5 +1,6 @@
 # Packs the test and benchmark programs, their libraries and their data into dist/dptab-gpu.tar.xz.
 # Takes SOURCE and BUILD, the two trees, and PROGRAMS.
+cmake_minimum_required(VERSION 3.25...4.3)
 set(bundle ${BUILD}/dptab-gpu)
 file(REMOVE_RECURSE ${bundle})
 
@@ -16,8 +17,7 @@ execute_process(COMMAND ${STRIP} ${binaries} COMMAND_ERROR_IS_FATAL ANY)
 
 # HDF5 would bring dozens of libraries, and other files hold the same models.
 set(data ${SOURCE}/tests/data)
-file(COPY ${data}/small ${data}/recorded ${data}/water-standard ${data}/operators.txt DESTINATION ${bundle}/data
-     REGEX "\\.(dp|pt2)$" EXCLUDE)
+file(COPY ${data}/ DESTINATION ${bundle}/data REGEX "\\.(dp|pt2)$|/damaged$" EXCLUDE)
 file(COPY ${data}/damaged/water.lmp DESTINATION ${bundle}/data/damaged)
 file(STRINGS ${data}/recorded/index.txt recordings)
 list(FILTER recordings EXCLUDE REGEX "^#|\\.(dp|pt2) ")

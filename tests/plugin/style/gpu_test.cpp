@@ -56,8 +56,8 @@ TEST_P(EmulatedGpu, ServesSomeTypesOfAHybridStyle) {
 
 TEST_P(EmulatedGpu, GivesTheCpusModelDeviation) {
   const auto deviation = [](const char* device) {
-    Simulation(kOxide + style(concat(kFirst, " ", kSecond, " ", kShort, " out_freq 1 device ", device)) +
-               "run 0");
+    const Simulation done(
+        kOxide + style(concat(kFirst, " ", kSecond, " ", kShort, " out_freq 1 device ", device)) + "run 0");
     return read_rows("model_devi.out");
   };
   const Rows expected = deviation("cpu");
