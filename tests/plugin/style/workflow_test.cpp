@@ -155,8 +155,10 @@ TEST_F(Workflow, KeepsMemoryFlatOverClearAndRepeatedStyles) {
   Simulation cell;
   const auto bytes_after = [&](int cycles) {
     for (int cycle = 0; cycle < cycles; ++cycle) cell.run(concat("clear\n", bonded_water(), pair, pair));
-    const struct mallinfo2 heap = mallinfo2();
-    return static_cast<double>(heap.uordblks + heap.hblkhd);
+// Its successor, mallinfo2, is newer than the C library that dptab is built for.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    const struct mallinfo heap = mallinfo();
+    return static_cast<double>(heap.uordblks) + heap.hblkhd;
   };
   const double early = bytes_after(10);
   EXPECT_LT(bytes_after(50) - early, 50 * 1000);
