@@ -16,6 +16,8 @@ find_library(LAMMPS_LIBRARY lammps HINTS ${lammps_bin} ${lammps_bin}/../lib)
 if(LAMMPS_LIBRARY)
   style_test(style SOURCES simulation.cpp deviation_test.cpp gpu_test.cpp physics_test.cpp workflow_test.cpp
              LIBRARIES style_scratch dptab_lammps ${LAMMPS_LIBRARY})
+  # LAMMPS may need a newer C library than the compiler's; the system has one, or LAMMPS would not run.
+  target_link_options(style_test PRIVATE LINKER:--allow-shlib-undefined)
   add_dependencies(style_test dptab_emulator)
 else()
   message(STATUS "Skipping the pair style's tests through the library interface: found no liblammps")
