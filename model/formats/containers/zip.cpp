@@ -17,6 +17,15 @@ constexpr std::string_view kAdvice = ". Copy or download the model again";
 constexpr size_t kLongestTrailer = 22 + 65535;
 constexpr uint64_t kBestDeflateRatio = 1032;
 
+// In a damaged archive, minizip 1.2 asks for the next part of a split one, and crashes if it has no one to
+// ask.
+template <class Calls>
+void refuse_other_disks(Calls& calls) {
+  if constexpr (requires { calls.zopendisk64_file; }) {
+    calls.zopendisk64_file = [](void*, void*, auto, int) -> void* { return nullptr; };
+  }
+}
+
 }  // namespace
 
 // minizip reads memory only through callbacks, whose integer types differ between its versions.
@@ -41,6 +50,7 @@ void* Zip::open(Source& source) {
     return 0;
   };
   calls.zclose_file = calls.zerror_file = [](void*, void*) { return 0; };
+  refuse_other_disks(calls);
   return unzOpen2_64("", &calls);
 }
 
