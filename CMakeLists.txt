@@ -25,7 +25,8 @@ option(DPTAB_PORTABLE "Build a package that carries its libraries to other machi
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-fopenmp-simd;-fno-math-errno;-fno-trapping-math>")
 
 if(DPTAB_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # The vptr check needs type information that a module does not export.
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-O1;-fno-omit-frame-pointer>")
   add_link_options(${sanitizers})
 endif()

@@ -16,9 +16,9 @@ target_link_libraries(gpu_test PRIVATE dptab_engines dptab_engine_suite dptab_op
 target_compile_options(gpu_test PRIVATE -O1)
 add_dependencies(gpu_test dptab_emulator)
 
-# With sanitizers, each model runs once: repeating it with moved atoms would take minutes and touch nothing new.
+# With sanitizers, each model runs once, on a cluster: more would take minutes and touch nothing new.
 if(DPTAB_SANITIZE)
-  set(filter --gtest_filter=-*EnergysGradient*:*IsInvariant*)
+  set(filter --gtest_filter=-*EnergysGradient*:*IsInvariant*:*MatchesDeePMDKit/pt_*:*MatchesDeePMDKit/tf_*)
 endif()
 foreach(name gpu gpu_emulator_32 gpu_emulator_64)
   add_test(NAME ${name} COMMAND gpu_test --gtest_brief=1 ${filter} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data)

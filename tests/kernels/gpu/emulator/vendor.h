@@ -22,8 +22,9 @@ namespace dptab::emulator {
 
 using Error_t = const char*;
 inline constexpr Error_t Success = nullptr;
-inline constexpr Error_t ErrorNoDevice = "no device";
-inline constexpr Error_t ErrorInsufficientDriver = "no driver";
+// Arrays, because these are compared by address, and a literal may have several.
+inline constexpr char ErrorNoDevice[] = "no device";
+inline constexpr char ErrorInsufficientDriver[] = "no driver";
 inline constexpr int MemcpyDefault = 0;
 using Stream_t = struct Queue*;
 struct FuncAttributes {};
