@@ -22,55 +22,59 @@ struct Activation {
   double threshold = 3;  // where silut turns from silu to tanh
 };
 
-// exp(x) for x <= 0, within 2 units in the last place; tiny rather than zero below the type's range.
 template <class T>
-DPTAB_SHARED T decay(T x) {
+struct Fraction {
+  T above;
+  T below;
+};
+
+// exp(x) as a Pade approximant, whose division the caller can merge with its own. It is within a few units in
+// the last place times max(1, |x|), and levels off where its square would leave the type's normal range.
+template <class T>
+DPTAB_SHARED Fraction<T> exponential(T x) {
   constexpr bool kDouble = sizeof(T) == 8;
   using Bits = std::conditional_t<kDouble, uint64_t, uint32_t>;
   // Adding this rounds to an integer, and leaves that integer plus the exponent's bias in the low bits.
   constexpr T kRounder = kDouble ? T(0x1.8p52 + 1023) : T(0x1.8p23 + 127);
-  constexpr T kFloor = kDouble ? -300 : -40;  // its square is still a normal number
-  x = x < kFloor ? kFloor : x;
+  constexpr T kLargest = kDouble ? 300 : 40;
+  x = x < -kLargest ? -kLargest : x;
+  x = x > kLargest ? kLargest : x;
   const T rounded = x * T(1.4426950408889634) + kRounder;
-  const T n = rounded - kRounder;
-  const T f = (x - n * T(0.693359375)) + n * T(2.1219444005469058e-4);
+  const T f = x - (rounded - kRounder) * T(0.6931471805599453);
   const T f2 = f * f;
-  T tail = (T(1. / 2) + f * T(1. / 6)) +
-           f2 * ((T(1. / 24) + f * T(1. / 120)) + f2 * (T(1. / 720) + f * T(1. / 5040)));
-  if constexpr (kDouble) {
-    tail += f2 * f2 * f2 *
-            ((1. / 40320 + f * (1. / 362880)) +
-             f2 * ((1. / 3628800 + f * (1. / 39916800)) + f2 * (1. / 479001600)));
-  }
+  const T even = kDouble ? 2 + f2 * (T(2. / 9) + f2 * T(1. / 504)) : 2 + f2 * T(1. / 5);
+  const T odd = kDouble ? 1 + f2 * (T(1. / 36) + f2 * T(1. / 15120)) : 1 + f2 * T(1. / 60);
   const T power = __builtin_bit_cast(T, Bits(__builtin_bit_cast(Bits, rounded) << (kDouble ? 52 : 23)));
-  return power + power * (f + f2 * tail);
+  return {power * (even + f * odd), even - f * odd};
 }
 
+// exp(x) for x <= 0; tiny rather than zero far below.
 template <class T>
-DPTAB_SHARED T minus_magnitude(T x) {
-  return x < -x ? x : -x;
+DPTAB_SHARED T decay(T x) {
+  const Fraction<T> e = exponential(x);
+  return e.above / e.below;
 }
 
 template <class T>
 DPTAB_SHARED Sloped<T> logistic(T x) {
-  const T e = decay(minus_magnitude(x));
-  const T larger = 1 / (1 + e);
-  return {x < 0 ? e * larger : larger, e * larger * larger};
+  const Fraction<T> e = exponential(x);
+  const T inverse = 1 / (e.above + e.below);
+  const T value = e.above * inverse;
+  return {value, value * (e.below * inverse)};
 }
 
 template <class T>
 DPTAB_SHARED Sloped<T> hyperbolic_tangent(T x) {
-  const T e = decay(2 * minus_magnitude(x));
-  const T inverse = 1 / (1 + e);
-  const T magnitude = (1 - e) * inverse;
-  return {x < 0 ? -magnitude : magnitude, 4 * e * inverse * inverse};
+  const Fraction<T> e = exponential(2 * x);
+  const T inverse = 1 / (e.above + e.below);
+  return {(e.above - e.below) * inverse, 4 * e.above * e.below * inverse * inverse};
 }
 
 template <class T>
 DPTAB_SHARED Sloped<T> softplus(T x) {
   // log(1 + e) = 2 atanh(z), with z at most 1/3.
-  const T e = decay(minus_magnitude(x));
-  const T z = e / (2 + e);
+  const Fraction<T> e = exponential(x < -x ? x : -x);
+  const T z = e.above / (2 * e.below + e.above);
   const T z2 = z * z;
   const T z4 = z2 * z2;
   T series = (T(1. / 9) + z2 * T(1. / 11)) + z4 * (T(1. / 13) + z2 * T(1. / 15));

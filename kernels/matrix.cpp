@@ -5,6 +5,17 @@
 
 namespace dptab {
 
+double dot(std::span<const double> a, std::span<const double> b) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum)
+  for (size_t index = 0; index < a.size(); ++index) sum += a[index] * b[index];
+  return sum;
+}
+
+void add_scaled(std::span<double> sum, double factor, std::span<const double> values) {
+  for (size_t index = 0; index < sum.size(); ++index) sum[index] += factor * values[index];
+}
+
 void require_shape(const Matrix& matrix, Size rows, Size columns, std::string_view what) {
   require(matrix.rows == rows.get() && matrix.columns == columns.get(), what, " has the shape ", matrix.rows,
           " x ", matrix.columns, ", expected ", rows.get(), " x ", columns.get());

@@ -26,6 +26,9 @@ struct Matrix {
   }
 };
 
+double dot(std::span<const double> a, std::span<const double> b);
+void add_scaled(std::span<double> sum, double factor, std::span<const double> values);
+
 // Each of these throws an Error that names `what`.
 void require_shape(const Matrix& matrix, Size rows, Size columns, std::string_view what);
 void require_length(size_t found, Size expected, std::string_view what);

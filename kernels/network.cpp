@@ -4,6 +4,20 @@
 
 namespace dptab {
 
+std::vector<double> weighted_sums(const Layer& layer, std::span<const double> inputs) {
+  std::vector<double> sums = layer.bias;
+  for (int64_t input = 0; input < layer.weights.rows; ++input)
+    add_scaled(sums, inputs[input], layer.weights[input]);
+  return sums;
+}
+
+Sloped<double> unit_output(const Layer& layer, size_t unit, double sum) {
+  Sloped<double> y{};
+  with_activation(layer.activation.kind,
+                  [&](auto kind) { y = activate<kind.value>(sum, layer.activation.threshold); });
+  return {y.value * layer.gain[unit], y.slope * layer.gain[unit]};
+}
+
 void require_chain(const Network& network, Size inputs, Size outputs) {
   require(std::ssize(network) <= limits::kLayers, "it has ", network.size(), " layers; the limit is ",
           limits::kLayers);

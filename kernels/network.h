@@ -16,6 +16,12 @@ struct Layer {
   bool skip = false;
 };
 
+// With the bias.
+std::vector<double> weighted_sums(const Layer& layer, std::span<const double> inputs);
+
+// One unit's output without the skip, and its slope by the weighted sum.
+Sloped<double> unit_output(const Layer& layer, size_t unit, double sum);
+
 using Network = std::vector<Layer>;
 
 // Throws unless the layers lead from `inputs` values to `outputs` values.

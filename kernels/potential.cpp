@@ -82,17 +82,14 @@ void check_values(const Recipe& recipe, const Part& part) {
 }
 
 void check_runs(const Part& part) {
-  int64_t next[2] = {0, part.first_faint};
+  int64_t next = 0;
   for (const Term& term : part.terms) {
     for (const Run& run : term.runs) {
-      int64_t& expected = next[run.input >= part.first_faint];
-      require(run.input == expected, "a run of fitting inputs starts at ", run.input, ", expected ",
-              expected);
-      expected += run.count;
+      require(run.input == next, "a run of fitting inputs starts at ", run.input, ", expected ", next);
+      next += run.count;
     }
   }
-  require(next[0] == part.first_faint && next[1] == part.features,
-          "the runs do not cover the fitting inputs");
+  require(next == part.features, "the runs do not cover the fitting inputs");
 }
 
 void check_values(const Element& element) {
@@ -142,9 +139,8 @@ void Potential::check_shapes() const {
   }
   for_each_part(elements(), [&](const Recipe&, const Part& part) {
     const Size inputs = Size(part.features) + frame_parameters() + atom_parameters();
-    require(
-        inputs.get() <= limits::kFittingInputs && part.first_faint >= 0 && part.first_faint <= part.features,
-        "a fitting net has ", inputs.get(), " inputs");
+    require(inputs.get() <= limits::kFittingInputs && part.features >= 0, "a fitting net has ", inputs.get(),
+            " inputs");
     require(!part.hidden.empty() && !part.hidden.front().skip, "a fitting net lacks a plain first layer");
     require_chain(part.hidden, inputs, part.output.size());
     for (const Term& term : part.terms) check_shape(term, element_count(), part.features);

@@ -69,14 +69,10 @@ DPTAB_SHARED int table_of_pair(int b, int other) {
 }
 
 // A fitting net with the terms that feed it. Its inputs are the terms' runs, which cover the first `features`
-// exactly, then the frame parameters, then the atom's parameters, both as the user gives them.
+// in order, then the frame parameters, then the atom's parameters, both as the user gives them.
 struct Part {
   std::vector<Term> terms;
   int features = 0;
-  // Features from this one on carry so little weight that float32 serves their gradient at full precision
-  // too. Their values need double: rounding those would make the energy rough enough to stall a minimiser. On
-  // each side of it, the runs follow each other in the order of their terms.
-  int first_faint = 0;
   Network hidden;              // at least one layer; the first has no skip
   std::vector<double> output;  // the energy is the last layer's values times these
 };

@@ -30,12 +30,13 @@ ShortRange compile_short_range(const Model& model, const Target& target) {
   return result;
 }
 
-Element compile_element(const Model& model, const std::vector<int>& types, int center, Precision precision) {
+Element compile_element(const Model& model, const std::vector<int>& types, int center, Precision precision,
+                        const Matrix& usual) {
   const Target target{types, center, precision, std::vector<double>(types.size(), limits::kContact),
                       kTolerance};
   Element element{.bias = model.bias[center]};
   element.recipes.push_back(compile_recipe(model, target, element.table_error));
-  add_reduced_recipes(model, target, element);
+  add_reduced_recipes(model, target, usual, element);
   for (Recipe& recipe : element.recipes) add_pair_sums(model, target, recipe);
   if (model.pair_table) element.short_range = compile_short_range(model, target);
   return element;
@@ -44,14 +45,15 @@ Element compile_element(const Model& model, const std::vector<int>& types, int c
 }  // namespace
 
 std::shared_ptr<const Potential> compile(const Model& model, const std::vector<int>& types,
-                                         Precision precision, const Team& team) {
+                                         Precision precision, const Matrix& usual, const Team& team) {
   for (const int type : types) require(type >= 0 && type < model.types, "the model has no type ", type);
   const int count = static_cast<int>(types.size());
+  if (usual.rows > 0) require_shape(usual, count, count, "the usual distances");
   std::vector<Element> elements(count);
   std::string failure;
   for (int element = team.rank; element < count && failure.empty(); element += team.size) {
     try {
-      elements[element] = compile_element(model, types, types[element], precision);
+      elements[element] = compile_element(model, types, types[element], precision, usual);
     } catch (const std::exception& error) {
       failure = concat("cannot build the tables of ", model.type_name(types[element]), ": ", error.what());
     }

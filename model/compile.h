@@ -24,8 +24,10 @@ inline Precision natural_precision(const Model& model) {
 }
 
 // Element e of the potential is the model's type types[e]. If any process of the team fails, all throw
-// the same Error.
+// the same Error. `usual`, from usual_distances(), makes the potential faster for atoms like those; it may be
+// empty.
 std::shared_ptr<const Potential> compile(const Model& model, const std::vector<int>& types,
-                                         Precision precision, const Team& team = {});
+                                         Precision precision, const Matrix& usual = {},
+                                         const Team& team = {});
 
 }  // namespace dptab::model

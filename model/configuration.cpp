@@ -152,7 +152,8 @@ Atoms Neighborhood::atoms() const {
           .frame_parameters = configuration_.frame_parameters,
           .atom_parameters = {parameters, centers_.size(),
                               parameters.size() / std::max<size_t>(centers_.size(), 1)},
-          .id = [this](int64_t atom) { return owner(atom); }};
+          .id = [this](int64_t atom) { return owner(atom); },
+          .in_dynamics = configuration_.in_dynamics};
 }
 
 NeighborList Neighborhood::neighbors() const {

@@ -25,10 +25,6 @@ struct Neighbor {
 // By type.
 using Selected = std::vector<std::vector<Neighbor*>>;
 
-double dot(std::span<const double> a, std::span<const double> b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
 // `neighbors` are sorted by distance.
 Selected select(std::vector<Neighbor>& neighbors, const Slots& slots) {
   Selected selected(slots.most.size());

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "model/compile.h"
+#include "model/usual_distances.h"
 #include "tools/data_file.h"
 #include "tools/samples.h"
 
@@ -79,6 +80,7 @@ class Workload {
   }
 
   int64_t atoms() const { return atoms_.local; }
+  Matrix usual_distances(int elements) const { return model::usual_distances(atoms_, elements); }
   double listed_neighbors() const {
     return std::accumulate(list_.counts.begin(), list_.counts.end(), 0.0) / double(atoms());
   }
@@ -168,6 +170,7 @@ Report bench(const Model& model, const BenchOptions& options, std::ostream& prog
   Configuration atoms = options.data.empty() ? generate(model, options)
                                              : within(options.data, [&] { return load(model, options); });
   set_typical_parameters(model, atoms);
+  atoms.in_dynamics = true;
   std::vector<int> types = atoms.types;
   std::sort(types.begin(), types.end());
   types.erase(std::unique(types.begin(), types.end()), types.end());
@@ -178,7 +181,9 @@ Report bench(const Model& model, const BenchOptions& options, std::ostream& prog
   for (Precision precision : options.precisions) {
     progress << "Building tables in " << name(precision) << " precision" << std::endl;
     std::shared_ptr<const Potential> potential;
-    const double compile_time = seconds_of([&] { potential = compile(model, types, precision); });
+    const double compile_time = seconds_of([&] {
+      potential = compile(model, types, precision, workload.usual_distances(static_cast<int>(types.size())));
+    });
     for (Device device : {Device::cpu, options.device}) {
       OpenedEngine opened;
       const double load_time =

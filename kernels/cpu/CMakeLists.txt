@@ -1,6 +1,7 @@
 find_package(hwy REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(dptab_cpu STATIC cpu_engine.cpp kernels.cpp neighbors.cpp packed.cpp short_range.cpp worker.cpp)
+add_library(dptab_cpu STATIC cpu_engine.cpp kernels.cpp neighbors.cpp packed.cpp short_range.cpp tuning.cpp
+                             worker.cpp)
 target_link_libraries(dptab_cpu PUBLIC dptab_kernels PRIVATE hwy::hwy OpenMP::OpenMP_CXX)
 target_compile_options(dptab_cpu PRIVATE -ffp-contract=fast)

@@ -149,8 +149,8 @@ class AngularCenter {
       const auto inside = hn::AndNot(hn::FirstN(d, std::max<int64_t>(begin - k, 0)),
                                      hn::FirstN(d, std::min(end - k, kLanes<double>)));
       const auto by_product =
-          hn::IfThenElseZero(inside, hn::Mul(load_as<double>(slopes + k), load_as<double>(weights + k)));
-      const auto by_weights = hn::IfThenElseZero(inside, load_as<double>(values + k));
+          hn::IfThenElseZero(inside, hn::Mul(load_as(d, slopes + k), load_as(d, weights + k)));
+      const auto by_weights = hn::IfThenElseZero(inside, load_as(d, values + k));
       DPTAB_UNROLL for (int c = 0; c < 4; ++c) {
         const auto factor = c == kWeight ? by_weights : by_product;
         sum[c] = hn::MulAdd(factor, hn::IfThenElseZero(inside, hn::Load(d, theirs[c] + k)), sum[c]);

@@ -17,6 +17,19 @@ using namespace cpu;
 constexpr int64_t kBlockCenters = 96;
 constexpr int64_t kWholeTiles = 24;
 constexpr int kMostThreads = 4096;
+// Tuning takes about as long as this many centres. It is repeated when as many have run without its help,
+constexpr int64_t kTuningCost = 2000;
+// where each centre that it did help counts as this fraction of one.
+constexpr double kAgeing = 1. / 500;
+constexpr size_t kMostStrays = 32;
+
+// A recipe as the engine holds it.
+template <class T>
+struct Prepared {
+  std::optional<PackedRecipe<T>> plain;  // once an atom needs it
+  std::optional<PackedRecipe<T>> tuned;  // once it has been tuned
+  double unhelped = 0;                   // centres since then
+};
 
 InstructionSet instruction_set(const std::string& name) {
   for (InstructionSet& set : usable_instruction_sets()) {
@@ -41,7 +54,8 @@ class CpuEngine final : public Engine {
         workers_(threads, Worker<T>(kernels)),
         queues_(potential().element_count()) {
     for (const Element& element : potential().elements()) {
-      packed_.emplace_back(element.recipes.size()).front() = pack<T>(element.recipes.front(), tile_);
+      Prepared<T>& first = prepared_.emplace_back(element.recipes.size()).front();
+      first = {.plain = pack<T>(element.recipes.front(), tile_), .unhelped = kTuningCost};
     }
   }
 
@@ -80,6 +94,7 @@ class CpuEngine final : public Engine {
       plan_blocks(centers, recipe, step);
       deferred_.clear();
       run_blocks(step);
+      if (atoms.in_dynamics) keep_tuned(recipe, step);
       // Whatever the threads' order was, the next round gets the same blocks.
       std::sort(deferred_.begin(), deferred_.end());
       centers = deferred_;
@@ -90,12 +105,12 @@ class CpuEngine final : public Engine {
   }
 
   void check_packed_shapes() const {
-    require_length(potential().elements().size(), packed_.size(), "the list of elements");
-    for (size_t element = 0; element < packed_.size(); ++element) {
+    require_length(potential().elements().size(), prepared_.size(), "the list of elements");
+    for (size_t element = 0; element < prepared_.size(); ++element) {
       const std::vector<Recipe>& recipes = potential().elements()[element].recipes;
-      require_length(recipes.size(), packed_[element].size(), "the list of an element's tables");
+      require_length(recipes.size(), prepared_[element].size(), "the list of an element's tables");
       for (size_t index = 0; index < recipes.size(); ++index) {
-        if (packed_[element][index]) require_same_shapes(*packed_[element][index], recipes[index]);
+        if (const auto& plain = prepared_[element][index].plain) require_same_shapes(*plain, recipes[index]);
       }
     }
   }
@@ -104,7 +119,8 @@ class CpuEngine final : public Engine {
     for (std::vector<int>& queue : queues_) queue.clear();
     for (const int center : centers) {
       if (center < 0 || center >= step.atoms.local) throw_fault({Fault::center, 0, center}, step.atoms);
-      if (step.sites[center].element >= 0) queues_[step.sites[center].element].push_back(center);
+      if (const int element = element_of(step.sites[center].key); element >= 0)
+        queues_[element].push_back(center);
     }
     blocks_.clear();
     const int64_t threads = std::ssize(workers_);
@@ -114,15 +130,43 @@ class CpuEngine final : public Engine {
       const Element& element = potential().elements()[index];
       require(recipe < element.recipes.size(), "no table reaches contact");
       // Most runs never need a later recipe.
-      std::optional<PackedRecipe<T>>& packed = packed_[index][recipe];
-      if (!packed) packed = pack<T>(element.recipes[recipe], tile_);
+      Prepared<T>& prepared = prepared_[index][recipe];
+      if (!prepared.plain) prepared.plain = pack<T>(element.recipes[recipe], tile_);
+      const PackedRecipe<T>* tuned = step.atoms.in_dynamics && prepared.tuned ? &*prepared.tuned : &untuned_;
       const Size count = Size(queue.size()).groups_of(kBlockCenters).rounded_up_to(threads);
       const Size even = Size(queue.size()).groups_of(count);
       const size_t size = even.rounded_up_to(count.get() > 4 * threads ? kWholeTiles : 2).get();
       for (; !queue.empty(); queue = queue.subspan(blocks_.back().centers.size())) {
-        blocks_.push_back(
-            {&element, &element.recipes[recipe], &*packed, queue.first(std::min(size, queue.size()))});
+        blocks_.push_back({&element, &element.recipes[recipe], &*prepared.plain, tuned,
+                           queue.first(std::min(size, queue.size()))});
       }
+    }
+  }
+
+  // After a round, whose blocks are in the order of their elements.
+  void keep_tuned(size_t recipe, const Step& step) {
+    auto block = blocks_.begin();
+    for (size_t element = 0; element < queues_.size(); ++element) {
+      const std::vector<int>& queue = queues_[element];
+      if (queue.empty()) continue;
+      Prepared<T>& prepared = prepared_[element][recipe];
+      Block<T> sample = *block;
+      sample_.clear();
+      for (; block != blocks_.end() && block->element == sample.element; ++block) {
+        const bool helped = prepared.tuned && block->stray < 0;
+        prepared.unhelped += static_cast<double>(block->centers.size()) * (helped ? kAgeing : 1);
+        if (block->stray >= 0 && sample_.size() < kMostStrays) sample_.push_back(block->stray);
+      }
+      if (prepared.unhelped < kTuningCost) continue;
+      const size_t count = std::min<size_t>(queue.size(), kBlockCenters);
+      for (size_t index = 0; index < count; ++index) sample_.push_back(queue[index * queue.size() / count]);
+      sample.centers = sample_;
+      prepared.tuned = tune<T>(*sample.recipe, recipe + 1 < sample.element->recipes.size(), tile_,
+                               [&](const PackedRecipe<T>& tuned) {
+                                 sample.tuned = &tuned;
+                                 return workers_.front().attempt(sample, step);
+                               });
+      prepared.unhelped = 0;
     }
   }
 
@@ -150,10 +194,12 @@ class CpuEngine final : public Engine {
 
   std::string name_;
   Tile tile_;
-  std::vector<std::vector<std::optional<PackedRecipe<T>>>> packed_;  // [element][recipe]
+  std::vector<std::vector<Prepared<T>>> prepared_;  // [element][recipe]
+  PackedRecipe<T> untuned_;
   std::vector<Worker<T>> workers_;
   std::vector<std::vector<int>> queues_;  // centres by element
   std::vector<int> deferred_;
+  std::vector<int> sample_;
   std::vector<Block<T>> blocks_;
 };
 

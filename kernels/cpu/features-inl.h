@@ -1,7 +1,7 @@
 // From a term's sums to the fitting net's inputs, and their gradient back.
 
 #include <algorithm>
-#include <type_traits>
+#include <span>
 
 #include "kernels/cpu/kernels.h"
 
@@ -17,103 +17,101 @@
 HWY_BEFORE_NAMESPACE();
 namespace dptab::cpu::HWY_NAMESPACE {
 
-template <class T, class Stored>
-HWY_INLINE void store_as(hn::Vec<Tag<T>> values, Stored* to) {
-  const hn::Rebind<Stored, Tag<T>> stored;
-  if constexpr (std::is_same_v<T, Stored>) {
-    hn::StoreU(values, stored, to);
-  } else {
-    hn::StoreU(hn::DemoteTo(stored, values), stored, to);
-  }
+template <class From, class To>
+HWY_INLINE To* converted(const From* from, int64_t count, Aligned<To>& storage) {
+  To* to = room_for(storage, count);
+#pragma omp simd
+  for (int64_t index = 0; index < count; ++index) to[index] = static_cast<To>(from[index]);
+  return to;
 }
 
-template <class T, class Stored>
-HWY_INLINE hn::Vec<Tag<T>> load_as(const Stored* from) {
-  const auto values = hn::LoadU(hn::Rebind<Stored, Tag<T>>(), from);
-  if constexpr (std::is_same_v<T, Stored>) {
-    return values;
-  } else {
-    return hn::PromoteTo(Tag<T>(), values);
-  }
-}
-
-// The last vector spills over the run's end. Runs come in rising order, so the next one writes over that.
-template <int kSums, class T>
-HWY_INLINE void write_run(const Run& run, const T* sums, int64_t stride, T* features) {
+// The last vector spills over a run's end. Runs come in rising order, so the next one writes over that.
+template <int kSums, bool kCentered, class T>
+HWY_INLINE void write_runs(std::span<const Run> runs, const T* sums, int64_t stride, const T* usual,
+                           T* features) {
   const Tag<T> d;
-  hn::Vec<Tag<T>> axis[kSums];
-  DPTAB_UNROLL for (int c = 0; c < kSums; ++c) axis[c] =
-      hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
-  const T* channels = sums + run.first;
-  features += run.input;
-  for (int64_t m = 0, count = run.count; m < count; m += kLanes<T>) {
-    auto product = hn::Mul(axis[0], hn::LoadU(d, channels + m));
-    DPTAB_UNROLL for (int c = 1; c < kSums; ++c) product =
-        hn::MulAdd(axis[c], hn::LoadU(d, channels + c * stride + m), product);
-    hn::StoreU(product, d, features + m);
+  for (const Run run : runs) {
+    hn::Vec<Tag<T>> axis[kSums];
+    DPTAB_UNROLL for (int c = 0; c < kSums; ++c) axis[c] =
+        hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
+    for (int64_t m = 0; m < run.count; m += kLanes<T>) {
+      auto product = kCentered ? hn::Neg(hn::LoadU(d, usual + run.input + m)) : hn::Zero(d);
+      DPTAB_UNROLL for (int c = 0; c < kSums; ++c) product =
+          hn::MulAdd(axis[c], hn::LoadU(d, sums + c * stride + run.first + m), product);
+      hn::StoreU(product, d, features + run.input + m);
+    }
   }
 }
 
 template <int kSums, class T>
-void write_features(const PackedTerm<T>& term, const T* sums, int first_faint, T* features) {
-  // An earlier term may have written where this one's last strong run spills over.
-  const auto earlier = hn::LoadU(Tag<T>(), features + first_faint);
-  for (const bool faint : {false, true}) {
-    for (const Run& run : term.source->runs) {
-      if ((run.input >= first_faint) == faint) write_run<kSums>(run, sums, term.padded_channels, features);
-    }
-    if (!faint) hn::StoreU(earlier, Tag<T>(), features + first_faint);
+void write_features(const PackedTerm<T>& term, const TermState<T>& state, const FeatureRuns& runs,
+                    const float* usual, SampleScratch<T>& scratch, Inputs<T>& inputs) {
+  const int64_t stride = term.padded_channels;
+  for (int64_t center = 0, centers = state.pairs.centers(); center < centers; ++center) {
+    const T* sums = &state.sums[center * kSums * stride];
+    const float* coarse = converted(sums, runs.coarse.empty() ? 0 : kSums * stride, scratch.coarse_sums);
+    write_runs<kSums, false, T>(runs.fine, sums, stride, nullptr, inputs.fine[center]);
+    write_runs<kSums, true>(runs.coarse, coarse, stride, usual, inputs.coarse[center]);
   }
 }
 
 // Works on whole vectors of channels, so that a run's loads line up with the stores of the one before.
-template <int kSums, class T, class Stored>
-HWY_INLINE void pull_run(const Run run, const T* sums, int64_t stride, const Stored* by_features, T* gradient,
-                         T* by_axis) {
+// `by_axis` is where the gradient by a run's axis goes.
+template <int kSums, class T, class Wide>
+HWY_INLINE void pull_runs(std::span<const Run> runs, const T* sums, int64_t stride, const T* by_features,
+                          T* gradient, Wide* by_axis) {
   const Tag<T> d;
-  hn::Vec<Tag<T>> axis[kSums], along[kSums];
-  DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
-    axis[c] = hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
-    along[c] = hn::Zero(d);
-  }
-  const int64_t start = run.first / kLanes<T> * kLanes<T>;
-  const auto count = hn::Set(d, static_cast<T>(run.count));
-  auto place = hn::Add(hn::Iota(d, 0), hn::Set(d, static_cast<T>(start - run.first)));
-  for (int64_t m = start; m < run.first + run.count;
-       m += kLanes<T>, place = hn::Add(place, hn::Set(d, kLanes<T>))) {
-    const auto inside = hn::And(hn::Ge(place, hn::Zero(d)), hn::Lt(place, count));
-    const auto by_feature = hn::IfThenElseZero(inside, load_as<T>(by_features + m - run.first));
+  const hn::RebindToSigned<Tag<T>> whole;
+  for (const Run run : runs) {
+    hn::Vec<Tag<T>> axis[kSums], along[kSums];
     DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
-      hn::Store(hn::MulAdd(by_feature, axis[c], hn::Load(d, gradient + c * stride + m)), d,
-                gradient + c * stride + m);
-      along[c] = hn::MulAdd(by_feature, hn::Load(d, sums + c * stride + m), along[c]);
+      axis[c] = hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
+      along[c] = hn::Zero(d);
     }
-  }
-  if constexpr (kSums > 1) {
-    DPTAB_UNROLL for (int c = 0; c < kSums; ++c) by_axis[run.axis * kSums + c] +=
-        hn::GetLane(hn::SumOfLanes(d, along[c]));
+    const int64_t start = run.first & -kLanes<T>;
+    const auto before = hn::Set(whole, run.first - 1), end = hn::Set(whole, run.first + run.count);
+    auto place = hn::Add(hn::Iota(whole, 0), hn::Set(whole, start));
+    for (int64_t m = start; m < run.first + run.count; m += kLanes<T>) {
+      const auto inside = hn::RebindMask(d, hn::And(hn::Gt(place, before), hn::Lt(place, end)));
+      const auto by_feature =
+          hn::IfThenElseZero(inside, hn::LoadU(d, by_features + run.input + m - run.first));
+      DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
+        hn::Store(hn::MulAdd(by_feature, axis[c], hn::Load(d, gradient + c * stride + m)), d,
+                  gradient + c * stride + m);
+        along[c] = hn::MulAdd(by_feature, hn::Load(d, sums + c * stride + m), along[c]);
+      }
+      place = hn::Add(place, hn::Set(whole, kLanes<T>));
+    }
+    if constexpr (kSums > 1) {
+      DPTAB_UNROLL for (int c = 0; c < kSums; ++c) by_axis[run.axis * kSums + c] +=
+          hn::GetLane(hn::SumOfLanes(d, along[c]));
+    }
   }
 }
 
-// Leaves the energy's gradient by the sums in scratch.gradient.
+// Leaves the energy's gradient by the sums in scratch.gradient, and for coarse tables in scratch.coarse too.
 template <int kSums, class T>
-void pull_features(const PackedTerm<T>& term, const T* sums, int64_t center, const Inputs<T>& inputs,
-                   SampleScratch<T>& scratch) {
+void pull_features(const PackedTerm<T>& term, const FeatureRuns& runs, const T* sums, int64_t center,
+                   const Inputs<T>& inputs, SampleScratch<T>& scratch) {
   const int64_t stride = term.padded_channels;
-  T* gradient = room_for(scratch.gradient, Size(kSums) * stride);
+  const int64_t size = std::ssize(term.base);
+  T* gradient = room_for(scratch.gradient, size);
   T* by_axis = room_for(scratch.by_axis, Size(kSums) * term.axes);
-  std::fill_n(gradient, kSums * stride, 0);
   std::fill_n(by_axis, kSums * term.axes, 0);
-  for (const Run& run : term.source->runs) {
-    if (run.input < inputs.strong) {
-      pull_run<kSums>(run, sums, stride, inputs.values[center] + run.input, gradient, by_axis);
-    } else {
-      pull_run<kSums>(run, sums, stride, inputs.faint[center] + run.input - inputs.strong, gradient, by_axis);
-    }
+  if (runs.coarse.empty()) {
+    std::fill_n(gradient, size, 0);
+  } else {
+    float* coarse = room_for(scratch.coarse, size);
+    std::fill_n(coarse, size, 0);
+    pull_runs<kSums>(runs.coarse, converted(sums, size, scratch.coarse_sums), stride, inputs.coarse[center],
+                     coarse, by_axis);
+    converted(coarse, size, scratch.gradient);
   }
+  pull_runs<kSums>(runs.fine, sums, stride, inputs.fine[center], gradient, by_axis);
   for (int64_t axis = 0; kSums > 1 && axis < term.axes; ++axis) {
     for (int c = 0; c < kSums; ++c) gradient[c * stride + axis] += by_axis[axis * kSums + c];
   }
+  if (term.tables.front().coarse.channels > 0) converted(gradient, size, scratch.coarse);
 }
 
 }  // namespace dptab::cpu::HWY_NAMESPACE

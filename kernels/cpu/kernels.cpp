@@ -14,16 +14,28 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/cpu/neighbors-inl.h"
 #include "kernels/cpu/terms-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace dptab::cpu::HWY_NAMESPACE {
 
+template <class T>
+Kernels<T> kernels() {
+  return {{kLanes<double>, kLanes<float>, kTileVectors},
+          find_neighbors,
+          select_neighbors,
+          describe<T>,
+          feed<T>,
+          fit<T>,
+          pull<T>,
+          virial,
+          spin<T>};
+}
+
 InstructionSet instruction_set() {
-  constexpr Tile kTile{kLanes<double>, kLanes<float>, kTileVectors};
-  return {HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET),
-          {kTile, describe<double>, fit<double>, pull<double>, virial, spin<double>},
-          {kTile, describe<float>, fit<float>, pull<float>, virial, spin<float>}};
+  return {HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET), kernels<double>(),
+          kernels<float>()};
 }
 
 }  // namespace dptab::cpu::HWY_NAMESPACE

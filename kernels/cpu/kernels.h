@@ -13,10 +13,8 @@ namespace dptab::cpu {
 // The fitting net's inputs, by centre. The net replaces the features with the energy's gradient by them.
 template <class T>
 struct Inputs {
-  int first_faint = 0;
-  int strong = 0;
-  Rows<T> values;     // the features, then the parameters
-  Rows<float> faint;  // the gradient by the features from `strong` on
+  Rows<T> fine;        // features, then the parameters
+  Rows<float> coarse;  // features less the usual ones
 };
 
 // What a term keeps between its two passes.
@@ -40,29 +38,46 @@ struct SampleScratch {
   Aligned<T> moments;        // [row][c][power]; all zero between tables
   Aligned<T> polynomials;    // [row][power][c]
   Aligned<T> gradient;       // [c][padded channel], by the sums
-  Aligned<T> by_axis;        // [channel][c]
-  Rows<double> angular;      // by neighbour: Q[1..3] and w, then the gradients by them
+  Aligned<float> coarse;     // the moments, or the gradient
+  Aligned<float> coarse_sums;
+  Aligned<T> by_axis;    // [channel][c]
+  Rows<double> angular;  // by neighbour: Q[1..3] and w, then the gradients by them
+};
+
+// The centre whose inputs to a layer are farthest from the usual ones.
+struct Spread {
+  double distance = 0;
+  int64_t row = 0;
 };
 
 template <class T>
 struct NetScratch {
   Rows<T> values[2];
   std::vector<Rows<T>> slopes;  // by layer
-  Rows<float> faint;
+  Rows<float> coarse;
+  std::vector<Spread> spreads;  // by layer, as far as the net ran
 };
 
 template <class T>
 struct Kernels {
   Tile tile;
-  // Sums the term's tables over its pairs, and writes its features.
-  void (*describe)(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch,
-                   Inputs<T>& inputs);
-  // Adds the net to `energies`, and leaves its gradient times `shares` in the inputs.
-  void (*fit)(const PackedPart<T>& part, std::span<const double> shares, NetScratch<T>& scratch,
-              Inputs<T>& inputs, std::span<double> energies);
+  // Filters the centre's row, checking its count and each index before use. `closest` is the recipe's.
+  Fault (*find)(std::span<const Site> sites, const NeighborList& list, int center, double cutoff,
+                std::span<const double> closest, Surroundings& result);
+  // Appends the centre to `pairs`, and returns how many neighbours the selection's limits dropped.
+  int (*select)(std::span<const Site> sites, const Selection& selection, Surroundings& around, Pairs& pairs);
+  // Sums the term's tables over its pairs.
+  void (*describe)(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch);
+  // Writes the features of the part's term `index`, for the net that starts with `first`.
+  void (*feed)(const PackedTerm<T>& term, const TermState<T>& state, const PackedLayer<T>& first,
+               size_t index, SampleScratch<T>& scratch, Inputs<T>& inputs);
+  // Adds the net to `energies`, and leaves its gradient times `shares` in the inputs. If a centre is outside
+  // a layer's radius, it changes neither and returns false.
+  bool (*fit)(const Part& part, const PackedNet<T>& net, std::span<const double> shares,
+              NetScratch<T>& scratch, Inputs<T>& inputs, std::span<double> energies);
   // Carries that gradient back to the term's pairs.
-  void (*pull)(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch,
-               const Inputs<T>& inputs);
+  void (*pull)(const PackedTerm<T>& term, TermState<T>& state, const FeatureRuns& runs,
+               SampleScratch<T>& scratch, const Inputs<T>& inputs);
   Virial (*virial)(const Pairs& pairs);
   // Runs multiply-adds in registers, and returns how many operations that was.
   double (*spin)(int64_t rounds);

@@ -2,6 +2,7 @@
 // set.
 
 #include <algorithm>
+#include <type_traits>
 
 #include "kernels/cpu/packed.h"
 
@@ -31,6 +32,26 @@ constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 constexpr int kTileVectors = kManyRegisters ? 3 : 2;
 constexpr int kTileRows = kManyRegisters ? 8 : 6;
 
+template <class T, class Stored>
+HWY_INLINE void store_as(hn::Vec<Tag<T>> values, Stored* to) {
+  const hn::Rebind<Stored, Tag<T>> stored;
+  if constexpr (std::is_same_v<T, Stored>) {
+    hn::StoreU(values, stored, to);
+  } else {
+    hn::StoreU(hn::DemoteTo(stored, values), stored, to);
+  }
+}
+
+template <class D, class Stored>
+HWY_INLINE hn::Vec<D> load_as(D d, const Stored* from) {
+  const auto values = hn::LoadU(hn::Rebind<Stored, D>(), from);
+  if constexpr (std::is_same_v<hn::TFromD<D>, Stored>) {
+    return values;
+  } else {
+    return hn::PromoteTo(d, values);
+  }
+}
+
 // kRows x kVectors sums that stay in registers.
 template <class D, int kRows, int kVectors>
 class Accumulators {
@@ -38,11 +59,9 @@ class Accumulators {
   using T = hn::TFromD<D>;
   static constexpr int64_t kStep = hn::MaxLanes(D());
 
-  HWY_INLINE void load_or_zero(bool load, const T* from, int64_t stride) {
+  HWY_INLINE Accumulators() {
     DPTAB_UNROLL for (int row = 0; row < kRows; ++row) {
-      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[row][v] = load ? hn::LoadU(D(), from + row * stride + v * kStep) : hn::Zero(D());
-      }
+      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) sums[row][v] = hn::Zero(D());
     }
   }
 
@@ -60,46 +79,68 @@ class Accumulators {
     }
   }
 
-  HWY_INLINE void store(T* to, int64_t stride) const {
+  // to = from + sums, where Out is T or wider.
+  template <class Out>
+  HWY_INLINE void add_to(const Out* from, int64_t from_stride, Out* to, int64_t to_stride) const {
+    const hn::CappedTag<Out, kStep> wide;
     DPTAB_UNROLL for (int row = 0; row < kRows; ++row) {
-      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v)
-          hn::StoreU(sums[row][v], D(), to + row * stride + v * kStep);
+      HWY_ALIGN T values[kVectors * kStep];
+      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) hn::Store(sums[row][v], D(), values + v * kStep);
+      DPTAB_UNROLL for (int64_t at = 0; at < kVectors * kStep; at += hn::MaxLanes(wide)) {
+        hn::StoreU(hn::Add(load_as(wide, values + at), hn::LoadU(wide, from + row * from_stride + at)), wide,
+                   to + row * to_stride + at);
+      }
     }
   }
 
   hn::Vec<D> sums[kRows][kVectors];
 };
 
+// Rows of a matrix, or with no stride the same row again and again.
 template <class T>
+struct Strided {
+  T* values = nullptr;
+  int64_t stride = 0;
+
+  T* operator[](int64_t row) const { return values + row * stride; }
+};
+
+template <class T>
+Strided<T> strided(Rows<T>& rows) {
+  return {rows[0], rows.stride()};
+}
+
+template <class T>
+Strided<const T> constant(Strided<T> rows) {
+  return {rows.values, rows.stride};
+}
+
+template <class T, class Out>
 struct Product {
-  const T* left;
-  int64_t left_stride;
+  Strided<const T> left;
   const T* panel;
   int64_t depth;
-  T* out;
-  int64_t out_stride;
-  bool adds;
+  Strided<const Out> start;
+  Strided<Out> out;
   const T* next_panel;
   int64_t bytes_ahead;  // of that, for each row
 };
 
-template <int kRows, int kVectors, class T>
-HWY_INLINE void multiply_tile(const Product<T>& product, int64_t row) {
+template <int kRows, int kVectors, class T, class Out>
+HWY_INLINE void multiply_tile(const Product<T, Out>& product, int64_t row) {
   // The weights are too large for the near caches, so each tile fetches its share of the next panel.
   const char* next = reinterpret_cast<const char*>(product.next_panel) + row * product.bytes_ahead;
   for (int64_t byte = 0; byte < kRows * product.bytes_ahead; byte += 64)
     __builtin_prefetch(next + byte, 0, 2);
   Accumulators<Tag<T>, kRows, kVectors> tile;
-  T* out = product.out + row * product.out_stride;
-  tile.load_or_zero(product.adds, out, product.out_stride);
-  tile.add_product(product.left + row * product.left_stride, product.left_stride, product.panel,
-                   kVectors * kLanes<T>, product.depth);
-  tile.store(out, product.out_stride);
+  tile.add_product(product.left[row], product.left.stride, product.panel, kVectors * kLanes<T>,
+                   product.depth);
+  tile.add_to(product.start[row], product.start.stride, product.out[row], product.out.stride);
 }
 
 // `rows` is even.
-template <int kVectors, class T>
-HWY_NOINLINE void multiply_panel(const Product<T> product, int64_t rows, int64_t vectors) {
+template <int kVectors, class T, class Out>
+HWY_NOINLINE void multiply_panel(const Product<T, Out> product, int64_t rows, int64_t vectors) {
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) return multiply_panel<kVectors - 1>(product, rows, vectors);
   }
@@ -112,22 +153,30 @@ HWY_NOINLINE void multiply_panel(const Product<T> product, int64_t rows, int64_t
   if (row < rows) multiply_tile<2, kVectors>(product, row);
 }
 
-// out = left right, or out += left right. Both need room for an even number of rows.
-template <class T>
-void multiply(const Rows<T>& left, int64_t rows, const Panels<T>& right, Rows<T>& out, bool adds) {
+// out = start + left right, where a start without values is zero. All need room for an even number of rows.
+// It does nothing if `right` is empty.
+template <class T, class Out>
+void multiply(const Rows<T>& left, int64_t rows, const Panels<T>& right, Strided<const Out> start,
+              Strided<Out> out) {
   constexpr int64_t kWidth = kTileVectors * kLanes<T>;
+  static constexpr Out kZeros[kWidth] = {};
   rows += rows % 2;
   const T* panel = right.values.data();
   const T* const end = panel + right.values.size();
-  for (int64_t first = 0; first < right.depth; first += right.slice) {
+  for (int64_t first = 0; first < right.depth; first += right.slice, start = constant(out)) {
     const int64_t depth = std::min(right.slice, right.depth - first);
     for (int64_t column = 0; column < right.columns; column += kWidth) {
       const int64_t width = std::min(kWidth, right.columns - column);
       const T* next = panel + depth * width;
       const int64_t ahead = std::min<int64_t>(end - next, depth * kWidth) * sizeof(T) / rows;
-      multiply_panel<kTileVectors, T>({left[0] + first, left.stride(), panel, depth, out[0] + column,
-                                       out.stride(), adds || first > 0, next, ahead},
-                                      rows, width / kLanes<T>);
+      multiply_panel<kTileVectors, T, Out>({{left[0] + first, left.stride()},
+                                            panel,
+                                            depth,
+                                            {start.values ? start.values + column : kZeros, start.stride},
+                                            {out.values + column, out.stride},
+                                            next,
+                                            ahead},
+                                           rows, width / kLanes<T>);
       panel = next;
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/cpu/buffers.h"
@@ -12,8 +13,11 @@ namespace dptab::cpu {
 // An atom in angstrom. One that the potential ignores lies at infinity, where no cutoff reaches it.
 struct alignas(32) Site {
   double x, y, z;
-  int element;
+  uint64_t key;  // its element in the upper half, and its index in the lower
 };
+
+inline int element_of(uint64_t key) { return static_cast<int>(key >> 32); }
+inline int atom_of(uint64_t key) { return static_cast<int>(key); }
 
 // Checks every type and position on the way.
 Fault make_sites(const Atoms& atoms, double angstrom, std::span<Site> sites);
@@ -24,7 +28,7 @@ struct Pairs {
   std::vector<int64_t> starts;  // [centre * elements + element], and the end
   std::vector<int> atoms;
   Aligned<double> d[3];         // from the centre
-  Aligned<double> r;            // holds its square until a kernel takes the root
+  Aligned<double> r;            // followed by ones
   Aligned<double> gradient[3];  // of the centre's energy, by d
 
   void clear(int element_count) {
@@ -37,36 +41,36 @@ struct Pairs {
   int64_t end(int64_t center) const { return begin(center + 1); }
 };
 
-// The neighbours of one centre at a time.
-class Surroundings {
- public:
-  // Filters the centre's row, checking its count and each index before use.
-  Fault find(std::span<const Site> sites, const NeighborList& list, int center, double cutoff);
+// Some neighbours of a centre. A vector of infinite distances follows them.
+struct Nearby {
+  Aligned<double> r2;
+  Aligned<uint64_t> keys;
+  int64_t count = 0;
 
-  // Whether no neighbour is closer than its element's limit.
-  bool clear_of(std::span<const double> closest) const;
-  double nearest() const;
+  void reserve(Size most) {
+    room_for(r2, most);
+    room_for(keys, most);
+  }
+};
+
+// The neighbours of one centre at a time.
+struct Surroundings {
+  Site center{};
+  double cutoff = 0;
+  Nearby found;
+  double nearest = 0;
+  bool is_clear = false;  // no neighbour is closer than its element's limit
+
   int count_within(double distance) const;
 
-  // Appends the centre to `pairs`, and returns how many neighbours the selection's limits dropped.
-  int select(std::span<const Site> sites, const Selection& selection, Pairs& pairs);
+  // Scratch.
+  Aligned<uint32_t> listed;
+  Nearby selected;
+  Nearby of_element;
+  std::vector<std::pair<double, uint64_t>> undecided;  // r2 and key
 
- private:
-  struct Neighbor {
-    double r2;
-    int atom;
-    int element;
-  };
-
-  std::span<Neighbor> keep_nearest(std::span<Neighbor> kept, const Selection& selection);
-
-  Site center_{};
-  double cutoff_ = 0;
-  double nearest_r2_ = 0;
-  std::span<Neighbor> found_;
-  std::vector<Neighbor> found_storage_;
-  std::vector<Neighbor> kept_storage_;
-  std::vector<int64_t> counts_;  // by element
+  // Fills `to` up to `count`. Equal distances go to the lower atom index.
+  void add_nearest_undecided(Nearby& to, int64_t count);
 };
 
 // Adds the pairs' forces and per-atom virials to the outputs.

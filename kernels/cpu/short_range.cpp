@@ -17,12 +17,11 @@ void for_each_counted(const ShortRange& table, const Pairs& pairs, int center, V
 
 }  // namespace
 
-Fault ShortRangeBlend::weigh(const ShortRange& table, Pairs& pairs, std::span<const int> centers,
+Fault ShortRangeBlend::weigh(const ShortRange& table, const Pairs& pairs, std::span<const int> centers,
                              std::span<double> shares) {
   centers_.assign(centers.size(), {});
   weights_.assign(pairs.size(), 0);
   repulsions_.assign(pairs.size(), 0);
-  for (int64_t pair = 0; pair < pairs.size(); ++pair) pairs.r[pair] = std::sqrt(pairs.r[pair]);
   for (int index = 0; index < std::ssize(centers); ++index) {
     int64_t nearest = -1;
     for_each_counted(table, pairs, index, [&](int64_t pair, int) {

@@ -11,7 +11,8 @@ namespace dptab::cpu {
 class ShortRangeBlend {
  public:
   // Gives each centre's 1 - lambda, by which the recipe's energy and gradient count.
-  Fault weigh(const ShortRange& table, Pairs& pairs, std::span<const int> centers, std::span<double> shares);
+  Fault weigh(const ShortRange& table, const Pairs& pairs, std::span<const int> centers,
+              std::span<double> shares);
 
   // Turns the recipe's energies into the blend, and sets the pairs' gradients.
   void blend(const ShortRange& table, Pairs& pairs, std::span<double> energies);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <type_traits>
 #include <utility>
 
 #include "kernels/cpu/kernels.h"
@@ -30,6 +31,7 @@ void reserve_rows(const PackedTerm<T>& term, SampleScratch<T>& scratch) {
   room_for(scratch.seen, term.most_rows);
   room_for(scratch.moments, coefficients);
   room_for(scratch.polynomials, coefficients);
+  room_for(scratch.coarse, coefficients);
 }
 
 template <class T>
@@ -97,7 +99,7 @@ HWY_NOINLINE std::span<const int> locate(const PackedTable<T>& table, const doub
 
 // moments[row][c][n] += weights[c] t^n
 template <int kSums, int kPowers, class T>
-HWY_INLINE void add_powers(int64_t first, int64_t count, SampleScratch<T>& scratch) {
+HWY_NOINLINE void add_powers(int64_t first, int64_t count, SampleScratch<T>& scratch) {
   const hn::CappedTag<T, kPowers> d;
   const hn::RebindToUnsigned<decltype(d)> bits;
   constexpr int kStep = hn::MaxLanes(d);
@@ -129,21 +131,32 @@ HWY_INLINE void add_powers(int64_t first, int64_t count, SampleScratch<T>& scrat
   }
 }
 
-// Adds moments times coefficients to the sums' channels from `channel` on.
-template <int kSums, int kPowers, int kVectors, class T>
-HWY_INLINE void apply_rows(const PackedTable<T>& table, std::span<const int> rows, const T* moments,
-                           int64_t channel, int64_t channels, T* sums) {
-  for (; channel + kVectors * kLanes<T> <= channels; channel += kVectors * kLanes<T>) {
-    Accumulators<Tag<T>, kSums, kVectors> tile;
-    tile.load_or_zero(true, sums + channel, channels);
-    for (const int64_t row : rows) {
-      tile.add_product(moments + row * kSums * kPowers, kPowers,
-                       table.by_power.data() + row * kPowers * channels + channel, channels, kPowers);
-    }
-    tile.store(sums + channel, channels);
+// Adds moments times one panel of coefficients to the sums.
+template <int kSums, int kPowers, int kVectors, class T, class Out>
+HWY_INLINE void apply_panel(const T* panel, int vectors, std::span<const int> rows, const T* moments,
+                            Strided<Out> sums) {
+  if constexpr (kVectors > 1) {
+    if (vectors < kVectors)
+      return apply_panel<kSums, kPowers, kVectors - 1>(panel, vectors, rows, moments, sums);
   }
-  if constexpr (kVectors > 1)
-    apply_rows<kSums, kPowers, kVectors - 1>(table, rows, moments, channel, channels, sums);
+  constexpr int64_t kWidth = kVectors * kLanes<T>;
+  Accumulators<Tag<T>, kSums, kVectors> tile;
+  for (const int64_t row : rows)
+    tile.add_product(moments + row * kSums * kPowers, kPowers, panel + row * kPowers * kWidth, kWidth,
+                     kPowers);
+  tile.add_to(sums.values, sums.stride, sums.values, sums.stride);
+}
+
+template <int kSums, int kPowers, class T, class Out>
+HWY_NOINLINE void apply_rows(const Coefficients<T>& table, int64_t all_rows, std::span<const int> rows,
+                             const T* moments, Strided<Out> sums) {
+  const T* panel = table.by_power.data();
+  for (const int vectors : table.panels) {
+    apply_panel<kSums, kPowers, kSums == 1 ? kWidestTablePanel : kTileVectors + 1>(panel, vectors, rows,
+                                                                                   moments, sums);
+    panel += all_rows * kPowers * vectors * kLanes<T>;
+    sums.values += vectors * kLanes<T>;
+  }
 }
 
 // sums[c][channel] += weights[c][first + sample] * table(x[sample]), over the samples.
@@ -153,32 +166,60 @@ HWY_NOINLINE void sum_table(const PackedTerm<T>& term, const PackedTable<T>& tab
   const std::span<const int> rows = locate(table, x, count, scratch);
   add_powers<kSums, kPowers>(first, count, scratch);
   T* moments = scratch.moments.data();
-  apply_rows<kSums, kPowers, kManyRegisters || kSums == 1 ? 4 : 3>(table, rows, moments, 0,
-                                                                   term.padded_channels, sums);
-  for (const int64_t row : rows) std::fill_n(moments + row * kSums * kPowers, kSums * kPowers, 0);
+  apply_rows<kSums, kPowers>(table.fine, table.rows(), rows, moments, Strided<T>{sums, term.padded_channels});
+  if constexpr (std::is_same_v<T, double>) {
+    if (table.coarse.channels > 0) {
+      float* coarse = scratch.coarse.data();
+      for (const int64_t row : rows) {
+        DPTAB_UNROLL for (int64_t at = 0; at < kSums * kPowers; at += kLanes<T>) {
+          store_as<T>(hn::Load(Tag<T>(), moments + row * kSums * kPowers + at),
+                      coarse + row * kSums * kPowers + at);
+        }
+      }
+      apply_rows<kSums, kPowers>(table.coarse, table.rows(), rows, coarse,
+                                 Strided<T>{sums + table.fine.channels, term.padded_channels});
+    }
+  }
+  const hn::CappedTag<T, kPowers> d;
+  for (const int64_t row : rows) {
+    DPTAB_UNROLL for (int64_t at = 0; at < kSums * kPowers; at += hn::MaxLanes(d))
+        hn::Store(hn::Zero(d), d, moments + row * kSums * kPowers + at);
+  }
+}
+
+// by_power[c][n] += sum over the channels of gradient[c] * coefficient n
+template <int kSums, int kPowers, class T, class Out>
+HWY_INLINE void contract_channels(const Coefficients<T>& table, int64_t row, Strided<const T> gradient,
+                                  Strided<const Out> start, Out* by_power) {
+  constexpr int kStep = hn::MaxLanes(hn::CappedTag<T, kPowers>());
+  constexpr int kVectors = std::min(kPowers / kStep, kSums == 1 || kManyRegisters ? 4 : 2);
+  const T* coefficients = table.by_channel.data() + row * table.channels * kPowers;
+  for (int64_t n = 0; n < kPowers; n += int64_t{kVectors} * kStep) {
+    Accumulators<hn::CappedTag<T, kPowers>, kSums, kVectors> tile;
+    tile.add_product(gradient.values, gradient.stride, coefficients + n, kPowers, table.channels);
+    tile.add_to(start.values + n, start.stride, by_power + n, kPowers);
+  }
 }
 
 // polynomials[row][n][c] = sum over channels of gradient[c] * coefficient n
 template <int kSums, int kPowers, class T>
-HWY_INLINE void contract_row(const PackedTerm<T>& term, const PackedTable<T>& table, int64_t row,
-                             SampleScratch<T>& scratch) {
-  const hn::CappedTag<T, kPowers> d;
-  constexpr int kStep = hn::MaxLanes(d);
-  constexpr int kVectors = std::min(kPowers / kStep, kSums == 1 || kManyRegisters ? 4 : 2);
-  const T* coefficients = table.by_channel.data() + row * term.channels * kPowers;
+HWY_NOINLINE void contract_row(const PackedTerm<T>& term, const PackedTable<T>& table, int64_t row,
+                               SampleScratch<T>& scratch) {
+  static constexpr T kZeros[kPowers] = {};
+  HWY_ALIGN T separate[kSums * kPowers];
   T* polynomial = scratch.polynomials.data() + row * kPowers * kSums;
-  for (int64_t n = 0; n < kPowers; n += int64_t{kVectors} * kStep) {
-    Accumulators<hn::CappedTag<T, kPowers>, kSums, kVectors> tile;
-    tile.load_or_zero(false, polynomial, 0);
-    tile.add_product(scratch.gradient.data(), term.padded_channels, coefficients + n, kPowers, term.channels);
-    if constexpr (kSums == 1) {
-      tile.store(polynomial + n, 0);
-    } else {
-      DPTAB_UNROLL for (int64_t v = 0; v < kVectors; ++v) {
-        hn::StoreInterleaved4(tile.sums[0][v], tile.sums[1][v], tile.sums[2][v], tile.sums[3][v], d,
-                              polynomial + (n + v * kStep) * kSums);
-      }
-    }
+  T* by_power = kSums == 1 ? polynomial : separate;
+  contract_channels<kSums, kPowers, T, T>(table.fine, row, {scratch.gradient.data(), term.padded_channels},
+                                          {kZeros}, by_power);
+  if (std::is_same_v<T, double> && table.coarse.channels > 0) {
+    contract_channels<kSums, kPowers, float, T>(
+        table.coarse, row, {scratch.coarse.data() + table.fine.channels, term.padded_channels},
+        {by_power, kPowers}, by_power);
+  }
+  const hn::CappedTag<T, kPowers> d;
+  for (int64_t n = 0; kSums == 4 && n < kPowers; n += hn::MaxLanes(d)) {
+    const auto of = [&](int64_t c) HWY_ATTR { return hn::Load(d, by_power + c * kPowers + n); };
+    hn::StoreInterleaved4(of(0), of(1), of(2), of(3), d, polynomial + n * kSums);
   }
 }
 

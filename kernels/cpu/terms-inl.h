@@ -111,8 +111,7 @@ void pull_neighbors(const PackedTerm<T>& term, Pairs& pairs, int64_t center, Sam
 }
 
 template <int kSums, int kPowers, class T>
-void describe_centers(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch,
-                      Inputs<T>& inputs) {
+void describe_centers(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch) {
   Pairs& pairs = state.pairs;
   const int64_t size = std::ssize(term.base);
   T* sums = room_for(state.sums, Size(pairs.centers()) * size);
@@ -130,15 +129,14 @@ void describe_centers(const PackedTerm<T>& term, TermState<T>& state, SampleScra
     } else {
       sum_neighbors<kSums, kPowers>(term, pairs, center, scratch, sums);
     }
-    write_features<kSums>(term, sums, inputs.first_faint, inputs.values[center]);
   }
 }
 
 template <int kSums, int kPowers, class T>
-void pull_centers(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch,
-                  const Inputs<T>& inputs) {
+void pull_centers(const PackedTerm<T>& term, TermState<T>& state, const FeatureRuns& runs,
+                  SampleScratch<T>& scratch, const Inputs<T>& inputs) {
   for (int64_t center = 0; center < state.pairs.centers(); ++center) {
-    pull_features<kSums>(term, &state.sums[center * term.base.size()], center, inputs, scratch);
+    pull_features<kSums>(term, runs, &state.sums[center * term.base.size()], center, inputs, scratch);
     if (kSums == 1 && term.source->kind == TermKind::angular) {
       AngularCenter<kPowers, T>(term, state.pairs, center, scratch).pull();
     } else {
@@ -159,24 +157,27 @@ HWY_INLINE void with_shape(const Term& term, Work work) {
 }
 
 template <class T>
-void describe(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch, Inputs<T>& inputs) {
-  double* r = state.pairs.r.data();
-  const int64_t count = state.pairs.size();
-#pragma omp simd
-  for (int64_t pair = 0; pair < count; ++pair) r[pair] = std::sqrt(r[pair]);
-  std::fill_n(r + count, kSlack, 1);
+void describe(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch) {
   reserve_rows(term, scratch);
   with_shape(*term.source, [&](auto sums, auto powers) {
-    describe_centers<sums.value, powers.value>(term, state, scratch, inputs);
+    describe_centers<sums.value, powers.value>(term, state, scratch);
   });
 }
 
 template <class T>
-void pull(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch,
+void feed(const PackedTerm<T>& term, const TermState<T>& state, const PackedLayer<T>& first, size_t index,
+          SampleScratch<T>& scratch, Inputs<T>& inputs) {
+  with_shape(*term.source, [&](auto sums, auto /*powers*/) {
+    write_features<sums.value>(term, state, first.runs[index], first.usual_features.data(), scratch, inputs);
+  });
+}
+
+template <class T>
+void pull(const PackedTerm<T>& term, TermState<T>& state, const FeatureRuns& runs, SampleScratch<T>& scratch,
           const Inputs<T>& inputs) {
   for (Aligned<double>& component : state.pairs.gradient) room_for(component, state.pairs.size());
   with_shape(*term.source, [&](auto sums, auto powers) {
-    pull_centers<sums.value, powers.value>(term, state, scratch, inputs);
+    pull_centers<sums.value, powers.value>(term, state, runs, scratch, inputs);
   });
 }
 

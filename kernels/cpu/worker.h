@@ -8,6 +8,7 @@
 
 #include "kernels/cpu/kernels.h"
 #include "kernels/cpu/short_range.h"
+#include "kernels/cpu/tuning.h"
 
 namespace dptab::cpu {
 
@@ -30,8 +31,10 @@ template <class T>
 struct Block {
   const Element* element;
   const Recipe* recipe;
-  const PackedRecipe<T>* packed;
+  const PackedRecipe<T>* plain;
+  const PackedRecipe<T>* tuned;  // may be empty
   std::span<const int> centers;
+  int stray = -1;  // set by the worker: a centre outside the tuned recipe's reach
 };
 
 class StageClock {
@@ -61,13 +64,19 @@ class Worker {
  public:
   explicit Worker(const Kernels<T>& kernels) : kernels_(kernels) {}
 
-  Fault run(const Block<T>& block, Step& step);
+  Fault run(Block<T>& block, Step& step);
+
+  // Evaluates centres that have run in this step, and leaves the step's outputs alone.
+  Trial attempt(Block<T> block, const Step& step);
 
   StageClock clock;
 
  private:
+  Fault compute(Block<T>& block, const Step& step, Trial* trial);
   Fault gather(const Block<T>& block, const Step& step);
-  void evaluate(const PackedPart<T>& part, std::span<TermState<T>> states, const Atoms& atoms);
+  // Returns whether the net holds for all centres.
+  bool fit(const Part& part, const PackedNet<T>& net, std::span<const PackedTerm<T>> terms,
+           std::span<TermState<T>> states, const Atoms& atoms, Trial* trial);
   Fault flush(const Element& element, Step& step);
 
   Kernels<T> kernels_;

@@ -42,10 +42,10 @@ void visit(Copy& copy, T& value) {
                        std::is_same_v<Plain, Recipe>) {
     auto& [a, b, c] = value;
     each(a, b, c);
-  } else if constexpr (std::is_same_v<Plain, Element>) {
+  } else if constexpr (std::is_same_v<Plain, Element> || std::is_same_v<Plain, Part>) {
     auto& [a, b, c, d] = value;
     each(a, b, c, d);
-  } else if constexpr (std::is_same_v<Plain, Layer> || std::is_same_v<Plain, Part>) {
+  } else if constexpr (std::is_same_v<Plain, Layer>) {
     auto& [a, b, c, d, e] = value;
     each(a, b, c, d, e);
   } else if constexpr (std::is_same_v<Plain, ShortRange>) {

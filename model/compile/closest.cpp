@@ -8,12 +8,15 @@ namespace {
 
 // A long run meets pairs a little closer than any in training.
 constexpr double kShareOfTraining = 0.92;
-// Of the sum of two radii: what a hot, dense liquid reaches, and what most other matter stays outside.
+// Of the sum of two radii: what a hot, dense liquid reaches.
 constexpr double kHotShareOfBond = 0.65;
-constexpr double kMildShareOfBond = 0.8;
 constexpr double kShortestBond = 0.7;
+// Heat brings hardly any pair closer than this share of its usual distance.
+constexpr double kShareOfUsual = 0.87;
+// Elements that are far apart now may meet later, and beyond this share of the cutoff little is gained.
+constexpr double kLargestShareOfCutoff = 0.45;
 // With more elements, the channels stay independent however narrow the range is.
-constexpr size_t kMostElementsForMild = 3;
+constexpr size_t kMostElementsForMild = 4;
 
 // Covalent radii in angstrom, rounded down into classes. An unknown name counts as small.
 double radius(const Model& model, int type) {
@@ -36,19 +39,25 @@ double radius(const Model& model, int type) {
 
 }  // namespace
 
-std::vector<std::vector<double>> usual_ranges(const Model& model, int center, const std::vector<int>& types) {
+std::vector<std::vector<double>> recipe_ranges(const Model& model, int center, const std::vector<int>& types,
+                                               const Matrix& usual) {
   std::vector<double> hot;
-  std::vector<double> mild;
-  bool differ = true;
   for (const int type : types) {
-    const double bond = radius(model, center) + radius(model, type);
-    hot.push_back(model.training_distance > 0
-                      ? std::clamp(kShareOfTraining * model.training_distance, 0.3, model.cutoff() + 0.3)
-                      : std::max(kShortestBond, kHotShareOfBond * bond));
-    mild.push_back(std::max(hot.back(), kMildShareOfBond * bond));
-    differ &= mild.back() > 1.1 * hot.back();
+    hot.push_back(
+        model.training_distance > 0
+            ? std::clamp(kShareOfTraining * model.training_distance, 0.3, model.cutoff() + 0.3)
+            : std::max(kShortestBond, kHotShareOfBond * (radius(model, center) + radius(model, type))));
   }
-  if (!differ || types.size() > kMostElementsForMild) return {hot};
+  if (usual.rows == 0 || types.size() > kMostElementsForMild) return {hot};
+  const std::span<const double> seen = usual[std::find(types.begin(), types.end(), center) - types.begin()];
+  std::vector<double> mild;
+  bool differ = false;
+  for (size_t element = 0; element < types.size(); ++element) {
+    mild.push_back(std::max(hot[element],
+                            std::min(kShareOfUsual * seen[element], kLargestShareOfCutoff * model.cutoff())));
+    differ |= mild.back() > 1.07 * hot[element];
+  }
+  if (!differ) return {hot};
   return {hot, mild};
 }
 

@@ -8,11 +8,13 @@
 
 #include "kernels/cpu/cpu_engine.h"
 #include "kernels/limits.h"
+#include "model/compile/tabulate.h"
 
 namespace dptab::model {
 namespace {
 
 constexpr int kProbes = 96;
+constexpr int kSummedProbes = 48;
 constexpr int kNeighborsRegardless = 40;
 // A diagonal component is a third of the trace, and may be off by four times as much as a force.
 constexpr double kShareOfTrace = 1.0 / 12;
@@ -118,6 +120,25 @@ std::vector<double> Probes::evaluate(Recipe recipe) const {
     results.push_back(kShareOfTrace * trace);
   }
   return results;
+}
+
+Matrix Probes::sums(const Term& term) const {
+  Matrix all = Matrix::zeros(term.kind == TermKind::moments ? kSummedProbes * term.sums() : 0, term.channels);
+  for (int64_t first = 0; first < all.rows; first += term.sums()) {
+    std::copy(term.base.values.begin(), term.base.values.end(), &all(first, 0));
+    for (const size_t atom : rows_[first / term.sums()]) {
+      const double* d = &positions_[3 * atom];
+      const double r = std::hypot(d[0], d[1], d[2]);
+      if (r > term.selection.cutoff) continue;
+      const EnvironmentRow row = environment_row(term.environment, r);
+      const Matrix table = model::evaluate(term.tables[types_[atom]], term.powers, {&r, 1}).values;
+      for (int c = 0; c < term.sums(); ++c) {
+        add_scaled(all[first + c], c == 0 ? row.radial.value : row.angular.value * d[c - 1], table[0]);
+        add_scaled(all[first + c], 1, term.offsets[int64_t{types_[atom]} * term.sums() + c]);
+      }
+    }
+  }
+  return all;
 }
 
 double Probes::error(Recipe recipe) const {

@@ -17,6 +17,9 @@ class Probes {
   // The largest difference in a force (eV/A), an energy or a quarter of the mean diagonal virial (eV).
   double error(Recipe recipe) const;
 
+  // A moments term's sums for some probes, as rows, whatever its selection's limits; none for other terms.
+  Matrix sums(const Term& term) const;
+
  private:
   std::vector<double> evaluate(Recipe recipe) const;
 

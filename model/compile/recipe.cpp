@@ -9,10 +9,6 @@
 namespace dptab::model {
 namespace {
 
-void add_scaled(std::span<double> sum, double factor, std::span<const double> values) {
-  for (size_t index = 0; index < sum.size(); ++index) sum[index] += factor * values[index];
-}
-
 // Folding rewrites the first layer's inputs, which a skip would pass on. So such a net gets a plain layer
 // first.
 Network with_plain_first_layer(Network net) {
@@ -65,7 +61,6 @@ class Folder {
 
   // Adds `scale` times the net to the recipe.
   void finish(double scale, Recipe& recipe) && {
-    part_.first_faint = part_.features;
     if (first().weights.rows == 0) {
       recipe.bias += scale * evaluate(part_.hidden, Matrix::zeros(1, 0))(0, 0);
       return;
@@ -156,8 +151,7 @@ void add_pair_sums(const Model& model, const Target& target, Recipe& recipe) {
     }
     Layer identity{Matrix::zeros(1 + model.frame_parameters + model.atom_parameters, 1), {0}, {1}, {}, false};
     identity.weights(0, 0) = 1;
-    recipe.parts.push_back(
-        {.terms = {std::move(term)}, .features = 1, .first_faint = 1, .hidden = {identity}, .output = {1}});
+    recipe.parts.push_back({.terms = {std::move(term)}, .features = 1, .hidden = {identity}, .output = {1}});
     recipe.bias += sum.bias[target.center];
   }
 }

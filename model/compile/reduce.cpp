@@ -8,6 +8,7 @@
 #include "model/compile/closest.h"
 #include "model/compile/probes.h"
 #include "model/compile/recipe.h"
+#include "model/compile/refit.h"
 #include "model/compile/rotate.h"
 
 namespace dptab::model {
@@ -16,11 +17,10 @@ namespace {
 // The largest error that the probes may show, in eV/A.
 constexpr double kFullError = 5e-8;
 constexpr double kMixedError = 5e-6;
-constexpr double kWorthwhileCost = 0.92;
-// Rounding the gradient of a feature this far above the cut to float32 changes less than dropping one at the
-// cut.
-constexpr double kFaintRange = 5e6;
-constexpr int kMostTries = 5;
+constexpr double kWorthwhileCost = 0.95;
+// The share of that which dropped features may take. Coarser tables get the rest.
+constexpr double kShareOfFeatures = 0.75;
+constexpr int kMostTries = 6;
 
 // All features that a rotated term could give. Within an axis q, feature i is that of channel q + i.
 struct Candidates {
@@ -53,12 +53,13 @@ std::vector<Matrix> rotate_weights(const Term& term, const Matrix& weights, cons
   return rotated;
 }
 
-Candidates candidates_of(const Term& term, const Matrix& weights, const Target& target, double floor) {
-  Rotation rotation = rotate(term, target.closest, floor);
+Candidates candidates_of(const Term& term, const Matrix& weights, const Target& target, const Probes& probes,
+                         double floor) {
+  Rotation rotation = rotate(term, target.closest, probes.sums(term), floor);
   std::vector<Matrix> rotated = rotate_weights(term, weights, rotation);
   Candidates result{std::move(rotation.term)};
-  // How a sum over neighbours, or over their pairs, compares with one of its members.
-  const double crowd = term.kind == TermKind::radial ? 1 : std::sqrt(term.selection.capacity() + 1.0);
+  // How a sum over pairs of neighbours compares with one of its members.
+  const double crowd = term.kind == TermKind::angular ? std::sqrt(term.selection.capacity() + 1.0) : 1;
   for (int q = 0; q < std::ssize(rotated); ++q) {
     Matrix& own = result.weights.emplace_back(Matrix::zeros(result.term.channels - q, weights.columns));
     std::vector<double>& importance = result.importance.emplace_back(own.rows);
@@ -69,8 +70,10 @@ Candidates candidates_of(const Term& term, const Matrix& weights, const Target& 
         own(p - q, unit) = rotated[q](p, unit) + (has_twin ? rotated[p](q, unit) : 0);
       const double length =
           std::sqrt(std::inner_product(own[p - q].begin(), own[p - q].end(), own[p - q].begin(), 0.0));
-      const double size = term.kind == TermKind::moments ? rotation.sizes[p] + rotation.sizes[q] : 1;
-      importance[p - q] = later = std::max(later, length * size * crowd);
+      const double size = term.kind == TermKind::moments ? std::hypot(rotation.sums[p] * rotation.slopes[q],
+                                                                      rotation.sums[q] * rotation.slopes[p])
+                                                         : crowd * rotation.slopes[p];
+      importance[p - q] = later = std::max(later, length * size);
     }
   }
   return result;
@@ -95,36 +98,36 @@ Term trimmed(const Term& term, std::vector<Run> runs) {
   return result;
 }
 
-// Keeps the features whose importance is above `cut`; up to `faint_level` they are faint. Nothing if a term
-// would be left without any.
-std::optional<Part> pruned(const Part& full, const std::vector<Candidates>& terms, double cut,
-                           double faint_level) {
+// Keeps the features whose importance is above `cut`, and in each term at least one.
+Part pruned(const Part& full, const std::vector<Candidates>& terms, double cut) {
   const Layer& first = full.hidden.front();
   Part part{.hidden = {{{0, first.weights.columns, {}}, first.bias, first.gain, first.activation, false}},
             .output = full.output};
   part.hidden.insert(part.hidden.end(), full.hidden.begin() + 1, full.hidden.end());
   Matrix& weights = part.hidden.front().weights;
-  std::vector<std::vector<Run>> runs(terms.size());
-  for (const bool faint : {false, true}) {
-    part.first_faint = part.features;
-    for (size_t index = 0; index < terms.size(); ++index) {
-      for (int axis = 0; axis < std::ssize(terms[index].weights); ++axis) {
-        const int strong = terms[index].count_above(axis, faint_level);
-        const int begin = faint ? strong : 0;
-        const int count = (faint ? terms[index].count_above(axis, cut) : strong) - begin;
-        if (count == 0) continue;
-        runs[index].push_back({axis, axis + begin, count, part.features});
-        append_rows(weights, terms[index].weights[axis], begin, count);
-        part.features += count;
-      }
+  for (const Candidates& term : terms) {
+    std::vector<Run> runs;
+    for (int axis = 0; axis < std::ssize(term.weights); ++axis) {
+      const int count = std::max<int>(term.count_above(axis, cut), axis == 0);
+      if (count == 0) continue;
+      runs.push_back({axis, axis, count, part.features});
+      append_rows(weights, term.weights[axis], 0, count);
+      part.features += count;
     }
+    part.terms.push_back(trimmed(term.term, std::move(runs)));
   }
   append_rows(weights, first.weights, full.features, first.weights.rows - full.features);
-  for (size_t index = 0; index < terms.size(); ++index) {
-    if (runs[index].empty()) return std::nullopt;
-    part.terms.push_back(trimmed(terms[index].term, std::move(runs[index])));
-  }
   return part;
+}
+
+// By channel: the largest importance of a feature that has it as a factor, in units of `level`.
+std::vector<double> channel_weights(const Candidates& candidates, int channels, double level) {
+  std::vector<double> weights(channels, 1e-6);
+  for (int axis = 0; axis < std::min<int>(channels, std::ssize(candidates.importance)); ++axis) {
+    for (int channel = axis; channel < channels; ++channel)
+      weights[channel] = std::max(weights[channel], candidates.importance[axis][channel - axis] / level);
+  }
+  return weights;
 }
 
 // About the multiply-adds of one atom's forward pass.
@@ -139,74 +142,82 @@ double cost(const Recipe& recipe) {
       for (const Table& table : term.tables) rows += table.rows() / 2.0;
       total += std::min<double>(rows, term.selection.capacity()) * term.powers * term.sums() * term.channels;
     }
-    const double faint = part.features - part.first_faint;
-    total -= faint / 4 * static_cast<double>(part.hidden.front().weights.columns);
   }
   return total;
 }
 
-// Tables for the target's range alone, as coarse as `allowed` lets them be. Raises `table_error` to theirs.
-std::optional<Recipe> retabulated(const Model& model, Target target, const Probes& probes, double allowed,
-                                  double& table_error) {
-  const double finest = target.tolerance;
-  for (target.tolerance = 4 * allowed; target.tolerance > finest / 4; target.tolerance /= 4) {
-    double measured = 0;
-    Recipe recipe = compile_recipe(model, target, measured);
+struct Found {
+  Recipe recipe;
+  double level = 0;
+};
+
+// Looks for the highest level, up to `highest`, at which the recipe that `make` gives is within `allowed`.
+template <class Make>
+std::optional<Found> loosest(const Probes& probes, double allowed, double level, double highest, Make make) {
+  std::optional<Found> best;
+  double failed = INFINITY;
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    Recipe recipe = make(level);
     const double error = probes.error(recipe);
     if (error <= allowed) {
-      table_error = std::max(table_error, measured);
-      return recipe;
+      best = {std::move(recipe), level};
+    } else {
+      failed = level;
     }
-  }
-  return std::nullopt;
-}
-
-// The recipe with as few channels and features as `allowed` lets it have.
-Recipe with_fewer_features(const Recipe& plain, const Target& target, const Probes& probes, double allowed) {
-  std::vector<std::vector<Candidates>> candidates;
-  for (const Part& part : plain.parts) {
-    candidates.emplace_back();
-    for (const Term& term : part.terms) {
-      candidates.back().push_back(candidates_of(term, part.hidden.front().weights, target, allowed / 1e4));
-    }
-  }
-  Recipe best = plain;
-  const double highest_cut = allowed / 50;
-  double cut = highest_cut / 3;
-  for (int tries = 0; tries < kMostTries; ++tries) {
-    Recipe recipe{plain.closest, {}, plain.bias};
-    for (size_t index = 0; index < plain.parts.size(); ++index) {
-      std::optional<Part> part = pruned(plain.parts[index], candidates[index], cut,
-                                        target.precision == Precision::full ? cut * kFaintRange : cut);
-      recipe.parts.push_back(std::move(part).value_or(plain.parts[index]));
-    }
-    const double error = probes.error(recipe);
-    const bool cheaper = cost(recipe) < cost(best);
-    if (error <= allowed && cheaper) best = std::move(recipe);
-    if (error > allowed ? !cheaper : error > allowed / 2) break;
-    // The error is about proportional to the cut. Probes that see little of it have saturated the net.
-    if (error <= allowed && cut == highest_cut) break;
-    cut = std::min(highest_cut,
-                   cut * std::max((error > allowed ? 0.5 : 0.7) * allowed / std::max(error, 1e-300), 1e-2));
+    if (best && (best->level >= highest || failed < 2.5 * best->level)) break;
+    // The error is about proportional to the level.
+    level = !best                ? level * std::clamp(0.7 * allowed / error, 1e-2, 0.25)
+            : std::isinf(failed) ? std::min(highest, 4 * level)
+                                 : std::sqrt(best->level * failed);
   }
   return best;
 }
 
+// The recipe with as few channels, features and rows as `allowed` lets it have.
+std::optional<Recipe> reduced(const Recipe& plain, const Target& target, const Probes& probes,
+                              double allowed) {
+  std::vector<std::vector<Candidates>> candidates;
+  for (const Part& part : plain.parts) {
+    candidates.emplace_back();
+    for (const Term& term : part.terms) {
+      candidates.back().push_back(
+          candidates_of(term, part.hidden.front().weights, target, probes, allowed / 1e4));
+      if (candidates.back().back().weights.empty()) return std::nullopt;
+    }
+  }
+  // Probes that would allow higher levels than these have saturated the net.
+  const double highest_cut = allowed / 25;
+  const std::optional<Found> few =
+      loosest(probes, kShareOfFeatures * allowed, highest_cut / 4, highest_cut, [&](double cut) {
+        Recipe recipe{plain.closest, {}, plain.bias};
+        for (size_t index = 0; index < plain.parts.size(); ++index)
+          recipe.parts.push_back(pruned(plain.parts[index], candidates[index], cut));
+        return recipe;
+      });
+  if (!few) return std::nullopt;
+  std::optional<Found> coarse = loosest(probes, allowed, allowed, 64 * allowed, [&](double level) {
+    Recipe recipe = few->recipe;
+    for (size_t part = 0; part < recipe.parts.size(); ++part) {
+      for (size_t index = 0; Term & term : recipe.parts[part].terms)
+        refit(term, channel_weights(candidates[part][index++], term.channels, level), target.closest);
+    }
+    return recipe;
+  });
+  return coarse ? std::move(coarse->recipe) : few->recipe;
+}
+
 }  // namespace
 
-void add_reduced_recipes(const Model& model, Target target, Element& element) {
+void add_reduced_recipes(const Model& model, Target target, const Matrix& usual, Element& element) {
   if (element.recipes.back().parts.empty()) return;
   const double allowed = target.precision == Precision::full ? kFullError : kMixedError;
-  for (std::vector<double>& closest : usual_ranges(model, target.center, target.types)) {
+  for (std::vector<double>& closest : recipe_ranges(model, target.center, target.types, usual)) {
     target.closest = std::move(closest);
     const Probes probes(model, target, element.recipes.back());
-    double table_error = element.table_error;
-    const std::optional<Recipe> plain = retabulated(model, target, probes, allowed / 2, table_error);
-    if (!plain) continue;
-    Recipe best = with_fewer_features(*plain, target, probes, allowed);
-    if (cost(best) > kWorthwhileCost * cost(element.recipes.front())) continue;
-    element.recipes.insert(element.recipes.begin(), std::move(best));
-    element.table_error = table_error;
+    std::optional<Recipe> best =
+        reduced(compile_recipe(model, target, element.table_error), target, probes, allowed);
+    if (best && cost(*best) <= kWorthwhileCost * cost(element.recipes.front()))
+      element.recipes.insert(element.recipes.begin(), std::move(*best));
   }
 }
 

@@ -7,6 +7,7 @@ namespace dptab::model {
 
 // Given an element with the target's recipe, puts cheaper ones before it, for atoms with no neighbour closer
 // than usual. Each must pass an error check against the given one, and save enough to be worth its memory.
-void add_reduced_recipes(const Model& model, Target target, Element& element);
+// `usual` is as in compile().
+void add_reduced_recipes(const Model& model, Target target, const Matrix& usual, Element& element);
 
 }  // namespace dptab::model

@@ -10,6 +10,9 @@
 namespace dptab::model {
 namespace {
 
+// Against those of single neighbours. Sums are the larger factor in a product, so they should set the order.
+constexpr double kWeightOfSums = 3;
+
 // What single neighbours add to the sums, and the slopes of that, as rows.
 struct Examples {
   Matrix values;
@@ -70,13 +73,6 @@ void add_pairs(const Term& term, const Table& table, Examples& examples) {
     for (double& slope : g.slopes[point]) slope *= std::max(1.0, std::abs(y[point]));
     examples.add({1, 0}, g, point);
   }
-}
-
-double dot(std::span<const double> a, std::span<const double> b) {
-  double sum = 0;
-#pragma omp simd reduction(+ : sum)
-  for (size_t index = 0; index < a.size(); ++index) sum += a[index] * b[index];
-  return sum;
 }
 
 // Gram-Schmidt that takes the largest remaining channel next, but all axis channels first.
@@ -145,9 +141,19 @@ Matrix best_turn(const Rotation& rotation, int old_axes) {
   return turn;
 }
 
+// Root mean squares.
+std::vector<double> column_sizes(const Matrix& matrix) {
+  const Matrix columns = transposed(matrix);
+  std::vector<double> sizes;
+  for (int64_t column = 0; column < columns.rows; ++column)
+    sizes.push_back(
+        std::sqrt(dot(columns[column], columns[column]) / std::max(1.0, static_cast<double>(matrix.rows))));
+  return sizes;
+}
+
 }  // namespace
 
-Rotation rotate(const Term& original, const std::vector<double>& closest, double floor) {
+Rotation rotate(const Term& original, const std::vector<double>& closest, const Matrix& sums, double floor) {
   Rotation rotation{original};
   Term& term = rotation.term;
   Examples examples{{0, term.channels, {}}, {0, term.channels, {}}};
@@ -157,6 +163,8 @@ Rotation rotate(const Term& original, const std::vector<double>& closest, double
     term.kind == TermKind::angular ? add_pairs(term, term.tables[index], examples)
                                    : add_neighbors(term, index, closest[index], examples);
   }
+  const Matrix slopes = examples.slopes;
+  examples.add_constants(sums, kWeightOfSums);
   const int old_axes = term.kind == TermKind::moments ? static_cast<int>(term.runs.size()) : 0;
   const std::vector<int> pivots = orthogonalize(examples, old_axes, floor, rotation);
   const Matrix turn = best_turn(rotation, old_axes);
@@ -168,10 +176,8 @@ Rotation rotate(const Term& original, const std::vector<double>& closest, double
   for (Table& table : term.tables) table.coefficients = converted(table.coefficients);
   term.base = converted(term.base);
   term.offsets = converted(term.offsets);
-  const Matrix values = transposed(converted(examples.values));
-  for (int p = 0; p < term.channels; ++p) {
-    rotation.sizes.push_back(std::sqrt(dot(values[p], values[p]) / static_cast<double>(values.columns)));
-  }
+  rotation.slopes = column_sizes(converted(slopes));
+  rotation.sums = column_sizes(converted(sums));
   rotation.back = product(turn, rotation.back);
   return rotation;
 }

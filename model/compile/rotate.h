@@ -9,13 +9,16 @@ namespace dptab::model {
 // A term's channels are smooth functions of one variable, and so nearly dependent. This is the same term
 // in channels that are independent and fall in importance.
 struct Rotation {
-  Term term;                  // without runs
-  Matrix back;                // [new channel][old channel]: the old sums are the new ones times this
-  int axes = 0;               // the old axis channels need only this many of the new
-  std::vector<double> sizes;  // by new channel: its typical value, where its typical slope is about 1
+  Term term;     // without runs
+  Matrix back;   // [new channel][old channel]: the old sums are the new ones times this
+  int axes = 0;  // the old axis channels need only this many of the new
+  // By new channel: the typical size of what one neighbour adds to its slope, and of its sums.
+  std::vector<double> slopes;
+  std::vector<double> sums;
 };
 
-// `closest` is its recipe's. What is left of a channel below `floor`, relative to the largest, is dropped.
-Rotation rotate(const Term& term, const std::vector<double>& closest, double floor);
+// `closest` is its recipe's. `sums` are examples of a moments term's, as rows.
+// What is left of a channel below `floor`, relative to the largest, is dropped.
+Rotation rotate(const Term& term, const std::vector<double>& closest, const Matrix& sums, double floor);
 
 }  // namespace dptab::model

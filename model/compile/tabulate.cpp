@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <optional>
+#include <utility>
 
 #include "model/algebra.h"
 
@@ -10,7 +12,9 @@ namespace dptab::model {
 namespace {
 
 constexpr int kMostRows = 1 << 15;
-constexpr int kMostTries = 8 * kMostRows;
+constexpr int kMostTries = 16 * kMostRows;
+constexpr int kMostWidenings = 4;
+constexpr double kSpent = 3;  // a row within this factor of its tolerance could be only a little wider
 // Relative to its position, a row this narrow cannot tell on which side of a kink its points fall.
 constexpr double kNarrowest = 1e-9;
 // In a narrower row, the rounding of its end values would spoil its slope.
@@ -99,6 +103,7 @@ Row fit_row(const Curve& curve, const Scheme& scheme, double low, double high) {
     error.slope = std::max(error.slope, std::abs(slopes.values[index] / half - exact.slopes.values[index]));
   }
   const double length = std::max(1.0, std::abs(middle));
+  if (curve.is_weighted) size = {1, 1 / length};
   row.error = std::max(error.value / std::max(size.value, size.slope * std::min(half, length)),
                        error.slope / std::max(size.slope, size.value / length));
   return row;
@@ -110,7 +115,7 @@ double row_start(const Curve& curve, double high, double width) {
   const double next_break = *(std::lower_bound(curve.breaks.begin(), curve.breaks.end(), high) - 1);
   const double left = high - next_break;
   if (left <= width) return next_break;
-  const double low = high - std::min(width, left / 2);
+  const double low = high - (curve.is_weighted ? width : std::min(width, left / 2));
   const auto seam = std::lower_bound(curve.seams.begin(), curve.seams.end(), low);
   return seam != curve.seams.end() && *seam < high ? *seam : low;
 }
@@ -124,22 +129,27 @@ Tabulated tabulate(Curve curve, int powers) {
   std::vector<Row> rows;  // falling
   double high = curve.breaks.back();
   double width = high / 2;
-  for (int tries = 0; high > curve.breaks.front(); ++tries) {
+  std::optional<Row> accepted;  // the widest so far that ends at `high`
+  for (int tries = 0, widenings = 0; high > curve.breaks.front(); ++tries) {
     require(std::ssize(rows) < kMostRows && tries < kMostTries, "its embedding is too rough to tabulate in ",
             kMostRows, " rows");
     const double low = row_start(curve, high, width);
-    Row row = fit_row(curve, scheme, low, high);
-    if (high - low < kNarrowest * std::max(1.0, std::abs(high))) row.error = 0;
-    const double spare = curve.tolerance((low + high) / 2) / std::max(row.error, 1e-300);
-    const double suited = (high - low) * std::clamp(0.9 * std::pow(spare, 1. / powers), 0.25, 2.0);
-    if (spare < 1) {
-      width = suited;
-      continue;
+    double spare = 0;
+    if (!accepted || low < accepted->low) {
+      Row row = fit_row(curve, scheme, low, high);
+      if (high - low < kNarrowest * std::max(1.0, std::abs(high))) row.error = 0;
+      spare = curve.tolerance((low + high) / 2) / std::max(row.error, 1e-300);
+      const double safety = curve.is_weighted ? 0.97 : 0.9;
+      const double suited = (high - low) * std::clamp(safety * std::pow(spare, 1. / powers), 0.25, 2.0);
+      // A row that a break cut short says little about the next.
+      width = spare > 1e3 ? std::max(width, suited) : suited;
+      if (spare >= 1) accepted = std::move(row);
     }
-    // A row that a break cut short says little about the next.
-    width = spare > 1e3 ? std::max(width, suited) : suited;
-    high = low;
-    rows.push_back(std::move(row));
+    if (!accepted || (curve.is_weighted && (spare < 1 || spare > kSpent) && ++widenings < kMostWidenings))
+      continue;
+    high = accepted->low;
+    rows.push_back(*std::exchange(accepted, std::nullopt));
+    widenings = 0;
   }
 
   Tabulated result;

@@ -15,6 +15,9 @@ struct Curve {
   std::function<double(double)> tolerance;  // at a point; relative to the largest channel nearby
   std::vector<double> breaks;               // where rows must meet; the extremes are the table's ends
   std::vector<double> seams;                // where they may have to: the knots of a stored table
+  // For a curve that is cheap to sample and already scaled by importance: the tolerance is absolute, and rows
+  // are widened until it is nearly spent.
+  bool is_weighted = false;
 };
 
 struct Tabulated {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "model/usual_distances.h"
 #include "plugin/style/messages.h"
 
 namespace dptab::style {
@@ -44,6 +45,23 @@ std::string describe(const Member& member) {
                 " MB of tables accurate to ", std::setprecision(1), potential.table_error());
 }
 
+// The mean over the ranks, each weighted by its atoms. It is the cutoff for elements that no rank has closer.
+Matrix usual_on_all_ranks(const Member& member, const Frame& frame, const Ranks& ranks) {
+  Atoms atoms = frame.atoms;
+  atoms.element_of_type = member.map.element_of_type;
+  Matrix usual = model::usual_distances(atoms, static_cast<int>(member.map.used.size()), frame.units.length);
+  const double cutoff = member.model().cutoff();
+  std::vector<double> sums;  // of weighted distances and of weights, in turn
+  for (const double distance : usual.values) {
+    const double weight = distance < cutoff ? static_cast<double>(atoms.local) : 0;
+    sums.insert(sums.end(), {weight * std::min(distance, cutoff), weight});
+  }
+  ranks.reduce(std::vector(sums), sums, MPI_SUM);
+  for (size_t pair = 0; pair < usual.values.size(); ++pair)
+    usual.values[pair] = sums[2 * pair + 1] > 0 ? sums[2 * pair] / sums[2 * pair + 1] : cutoff;
+  return usual;
+}
+
 }  // namespace
 
 Totals Member::compute(const Frame& frame, const Outputs& outputs) const {
@@ -72,18 +90,22 @@ void map_ensemble(Ensemble& ensemble, std::span<const std::string> names, int ty
   for (size_t index = 0; index < maps.size(); ++index) ensemble[index].map = std::move(maps[index]);
 }
 
-void open_ensemble(Ensemble& ensemble, const Settings& settings, const Ranks& ranks, int threads,
-                   int first_rank) {
+void open_ensemble(Ensemble& ensemble, const Settings& settings, const Ranks& ranks, const RunStart& run) {
   // Partitions cannot wait for each other here. Counting on from the first rank of each spreads them over
   // a node's GPUs all the same.
-  const int place = first_rank + ranks.rank_on_node();
+  const int place = run.first_rank + ranks.rank_on_node();
+  Matrix usual;
   for (Member& member : ensemble) {
-    member.opened = {};
+    if (usual.rows == 0 || member.map.element_of_type != (&member - 1)->map.element_of_type)
+      usual = usual_on_all_ranks(member, run.frame, ranks);
     const Precision precision = settings.precision.value_or(model::natural_precision(member.model()));
-    const auto potential =
-        within(member.path, [&] { return load_potential(member.loaded, member.map.used, precision, ranks); });
+    const auto potential = within(member.path, [&] {
+      return load_potential(member.loaded, member.map.used, precision, usual, run.is_long, ranks);
+    });
+    if (ranks.all(member.opened.engine && &member.opened.engine->potential() == potential.get())) continue;
+    member.opened = {};
     ranks.agree(
-        [&] { member.opened = open_engine(potential, settings.device, place, {.threads = threads}); });
+        [&] { member.opened = open_engine(potential, settings.device, place, {.threads = run.threads}); });
   }
 }
 

@@ -30,8 +30,15 @@ Ensemble read_ensemble(const Settings& settings, const Ranks& ranks);
 // Changes nothing if it throws.
 void map_ensemble(Ensemble& ensemble, std::span<const std::string> names, int types);
 
-void open_ensemble(Ensemble& ensemble, const Settings& settings, const Ranks& ranks, int threads,
-                   int first_rank);
+struct RunStart {
+  Frame frame;
+  bool is_long = false;  // enough to be worth new tables
+  int threads = 1;
+  int first_rank = 0;  // of this partition
+};
+
+// An engine that is open stays so, unless its potential is replaced.
+void open_ensemble(Ensemble& ensemble, const Settings& settings, const Ranks& ranks, const RunStart& run);
 
 double largest_cutoff(const Ensemble& ensemble);  // angstrom
 

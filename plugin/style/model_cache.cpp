@@ -13,11 +13,12 @@ namespace {
 template <class T>
 class Cache {
  public:
-  // Ranks that served different instances hold different entries, so `make` runs on all if any lacks one.
-  template <class Make>
-  std::shared_ptr<const T> get(const std::string& key, const Ranks& ranks, Make&& make) {
+  // Ranks that served different instances hold different entries, so `make` runs on all if any lacks one that
+  // serves. `make` gets the entry that it replaces, if any.
+  template <class Serves, class Make>
+  std::shared_ptr<const T> get(const std::string& key, const Ranks& ranks, Serves&& serves, Make&& make) {
     std::shared_ptr<const T> value = find(key);
-    if (!ranks.all(value != nullptr)) value = make();
+    if (!ranks.all(value != nullptr && serves(*value))) value = make(value.get());
     keep(key, value);
     return value;
   }
@@ -44,6 +45,14 @@ class Cache {
   std::list<std::pair<std::string, std::shared_ptr<const T>>> entries_;
 };
 
+struct Compiled {
+  Matrix usual;
+  std::shared_ptr<const Potential> potential;
+};
+
+// When a usual distance has shrunk to this share, many atoms are beyond the fastest recipe.
+constexpr double kShrinkage = 0.92;
+
 }  // namespace
 
 LoadedModel load_model(const std::string& path, const Ranks& ranks) {
@@ -55,21 +64,36 @@ LoadedModel load_model(const std::string& path, const Ranks& ranks) {
     loaded.fingerprint = concat(bytes.size(), ' ', std::hash<std::string>{}(bytes));
   });
   ranks.broadcast(loaded.fingerprint);
-  loaded.model = cache.get(loaded.fingerprint, ranks, [&] {
-    ranks.broadcast(bytes);
-    std::shared_ptr<const model::Model> model;
-    ranks.agree([&] { model = std::make_shared<model::Model>(model::read_model(bytes, path)); });
-    return model;
-  });
+  loaded.model = cache.get(
+      loaded.fingerprint, ranks, [](const model::Model&) { return true; },
+      [&](const model::Model* /*earlier*/) {
+        ranks.broadcast(bytes);
+        std::shared_ptr<const model::Model> model;
+        ranks.agree([&] { model = std::make_shared<model::Model>(model::read_model(bytes, path)); });
+        return model;
+      });
   return loaded;
 }
 
 std::shared_ptr<const Potential> load_potential(const LoadedModel& loaded, const std::vector<int>& types,
-                                                Precision precision, const Ranks& ranks) {
-  static Cache<Potential> cache;
+                                                Precision precision, const Matrix& usual, bool is_long,
+                                                const Ranks& ranks) {
+  static Cache<Compiled> cache;
   std::string key = concat(loaded.fingerprint, ' ', static_cast<int>(precision));
   for (const int type : types) key += concat(' ', type);
-  return cache.get(key, ranks, [&] { return model::compile(*loaded.model, types, precision, ranks.team()); });
+  const auto serves = [&](const Compiled& compiled) {
+    return !is_long || std::ranges::equal(usual.values, compiled.usual.values,
+                                          [](double now, double then) { return now >= kShrinkage * then; });
+  };
+  const auto make = [&](const Compiled* earlier) {
+    // Distances only fall, so that a loop over structures soon settles on one potential.
+    Matrix least = usual;
+    if (earlier != nullptr)
+      std::ranges::transform(usual.values, earlier->usual.values, least.values.begin(), std::ranges::min);
+    return std::make_shared<Compiled>(
+        Compiled{least, model::compile(*loaded.model, types, precision, least, ranks.team())});
+  };
+  return cache.get(key, ranks, serves, make)->potential;
 }
 
 }  // namespace dptab::style

@@ -19,7 +19,10 @@ struct LoadedModel {
 // Only the first rank needs to see the file.
 LoadedModel load_model(const std::string& path, const Ranks& ranks);
 
+// `usual` is as in compile(). Any potential is right for any atoms, so only a long run has one made anew for
+// closer ones.
 std::shared_ptr<const Potential> load_potential(const LoadedModel& loaded, const std::vector<int>& types,
-                                                Precision precision, const Ranks& ranks);
+                                                Precision precision, const Matrix& usual, bool is_long,
+                                                const Ranks& ranks);
 
 }  // namespace dptab::style

@@ -8,6 +8,7 @@
 #include "atom.h"
 #include "force.h"
 #include "memory.h"
+#include "modify.h"
 #include "neighbor.h"
 #include "output.h"
 #include "plugin/style/messages.h"
@@ -21,12 +22,19 @@ namespace {
 // A warning is repeated when its count has grown by these factors.
 constexpr double kGrowthWithinRun = 10;
 constexpr double kGrowthAtEndOfRun = 1;
+constexpr int kStepsOfLongRun = 1000;
 
 std::string default_keywords(const Ranks& ranks) {
   const char* own = std::getenv("DPTAB_OPTIONS");
   std::string text = own == nullptr ? "" : own;
   ranks.broadcast(text);  // mpirun need not pass the environment on
   return text;
+}
+
+// These take finite differences within a step, which would magnify a tuned engine's rounding.
+bool takes_differences(const LAMMPS_NS::LAMMPS* lmp) {
+  return !lmp->modify->get_fix_by_style("^numdiff").empty() ||
+         !lmp->modify->get_compute_by_style("^born/matrix").empty();
 }
 
 }  // namespace
@@ -57,6 +65,7 @@ void PairTab::settings(int count, char** arguments) {
   latest_.reset();
   extrapolation_ = {};
   threads_ = 0;
+  run_starts_ = false;
   if (allocated) claim_types();
 
   on_all_ranks(lmp, [&] {
@@ -89,6 +98,7 @@ void PairTab::coeff(int count, char** arguments) {
   });
   cutoff_ = largest_cutoff(ensemble_) * units_.length;
   threads_ = 0;
+  run_starts_ = false;
   claim_types();
   // Added any later, the fix would follow a minimiser's own, whose removal halfway through neb displaces it.
   StepFix::of(lmp);
@@ -133,19 +143,28 @@ void PairTab::init_style() {
     require(!deviation_ || !settings_.deviation.atomic || atom->tag_enable,
             "the keyword atomic needs atom IDs");
     parameters_->init();
-    if (threads_ != comm->nthreads) open_engines();
     check_masses();
   });
   neighbor->add_request(this, LAMMPS_NS::NeighConst::REQ_FULL);
   StepFix::of(lmp).tell(this);
+  takes_differences_ = takes_differences(lmp);
   run_starts_ = true;
 }
 
 void PairTab::open_engines() {
+  const bool is_new = threads_ != comm->nthreads;
+  const bool is_long = update->nsteps >= kStepsOfLongRun;
+  if (!is_new && !is_long) return;
   threads_ = 0;
-  open_ensemble(ensemble_, settings_, Ranks(world), comm->nthreads, universe->me - comm->me);
+  for (Member& member : ensemble_) {
+    if (is_new) member.opened = {};
+  }
+  RunStart run{.is_long = is_long, .threads = comm->nthreads, .first_rank = universe->me - comm->me};
+  Ranks(world).agree([&] { run.frame = current_frame(lmp, *list, element_of_type()); });
+  run.frame.units = units_;
+  open_ensemble(ensemble_, settings_, Ranks(world), run);
   threads_ = comm->nthreads;
-  if (comm->me == 0) LAMMPS_NS::utils::logmesg(lmp, banner(ensemble_, settings_));
+  if (is_new && comm->me == 0) LAMMPS_NS::utils::logmesg(lmp, banner(ensemble_, settings_));
 }
 
 void PairTab::check_masses() {
@@ -161,11 +180,12 @@ void PairTab::check_masses() {
   }
 }
 
-// What cannot be checked until LAMMPS has its neighbour lists, but should fail on all ranks together.
+// What needs LAMMPS's ghosts and neighbour lists, but should fail on all ranks together.
 void PairTab::start_run() {
   on_all_ranks(lmp, [&] {
-    require(threads_ > 0, "the style has changed since the last run; start this one without 'pre no'");
+    require(run_starts_, "the style has changed since the last run; start this one without 'pre no'");
     Ranks(world).agree([&] { require_visible_partners(lmp, element_of_type()); });
+    open_engines();
   });
   run_starts_ = false;
 }
@@ -201,9 +221,14 @@ double PairTab::common_scale() const {
   return *scale;
 }
 
+bool PairTab::in_dynamics() const {
+  return update->whichflag == 1 && update->nsteps > 0 && !takes_differences_;
+}
+
 Frame PairTab::frame() const {
   Frame current = current_frame(lmp, *list, element_of_type());
   parameters_->attach(current.atoms);
+  current.atoms.in_dynamics = in_dynamics();
   current.units = units_;
   return current;
 }

@@ -41,6 +41,7 @@ class PairTab final : public LAMMPS_NS::Pair, private StepListener {
   void check_masses();
   void start_run();
   double common_scale() const;
+  bool in_dynamics() const;
   Frame frame() const;
   Outputs outputs();
   void tally(const Totals& totals);
@@ -57,6 +58,7 @@ class PairTab final : public LAMMPS_NS::Pair, private StepListener {
   double** scale_ = nullptr;  // [type][type], for fix adapt
   int threads_ = 0;           // of the open engines; 0 if they are not open
   bool run_starts_ = false;
+  bool takes_differences_ = false;
   std::optional<Totals> latest_;  // of the last evaluation, until the step takes it
   Counts counts_{};               // behind pvector
   std::vector<std::string> mass_warnings_;

@@ -20,7 +20,7 @@ Potential::Contents smallest() {
                   .offsets = Matrix::zeros(1, 1),
                   .ignored = {0},
                   .runs = {{0, 0, 1, 0}}};
-  const Part part{{term}, 1, 1, {{{1, 1, {1}}, {0}, {1}, {}, false}}, {1}};
+  const Part part{{term}, 1, {{{1, 1, {1}}, {0}, {1}, {}, false}}, {1}};
   return {.elements = {{.recipes = {{{limits::kContact}, {part}}}}}};
 }
 

@@ -177,8 +177,8 @@ TEST(Compile, GivesEveryProcessOfATeamTheSamePotentialOrTheSameError) {
   const Evaluation alone = evaluate(*engine_for(model), atoms);
   for (const int size : {2, 4}) {
     as_team(size, [&](const model::Team& team) {
-      EXPECT_TRUE(agree(evaluate(*make_cpu_engine(compile(model, {0, 1, 2}, Precision::full, team)), atoms),
-                        alone, 0));
+      EXPECT_TRUE(agree(
+          evaluate(*make_cpu_engine(compile(model, {0, 1, 2}, Precision::full, {}, team)), atoms), alone, 0));
     });
   }
   model::Descriptor& descriptor = model.members[0].descriptors[0];
@@ -190,7 +190,7 @@ TEST(Compile, GivesEveryProcessOfATeamTheSamePotentialOrTheSameError) {
                     false};
   descriptor.embeddings.push_back({{overflowing}, {}});
   as_team(2, [&](const model::Team& team) {
-    EXPECT_TRUE(refuses([&] { compile(model, {0, 1, 2}, Precision::full, team); }, "tables of Mg"));
+    EXPECT_TRUE(refuses([&] { compile(model, {0, 1, 2}, Precision::full, {}, team); }, "tables of Mg"));
   });
 }
 

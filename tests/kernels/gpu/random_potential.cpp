@@ -17,7 +17,6 @@ class Maker {
   Recipe recipe(int element, double closest) {
     Part part{.terms = {term()}};
     for (const Run& run : part.terms[0].runs) part.features += run.count;
-    part.first_faint = part.features;
     std::vector<int> widths = shape_.widths;
     widths.resize(widths.size() + element % 3, widths.back());
     int inputs = part.features;
