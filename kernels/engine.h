@@ -23,9 +23,9 @@ struct Atoms {
   std::span<const double> frame_parameters;
   View<const double> atom_parameters;  // [local atom][parameter]
   std::function<int64_t(int64_t)> id;  // for messages: the name of the atom at an index; else the index
-  // A step of a trajectory, whose like will follow. An engine may then tune itself to such atoms, within its
-  // accuracy. Otherwise results are smooth in the positions, as minimisers and finite differences need.
-  bool in_dynamics = false;
+  // In a trajectory, how many steps the run has. An engine may then tune itself to such atoms, within its
+  // accuracy. With 0, results are smooth in the positions, as minimisers and finite differences need.
+  int64_t steps = 0;
 };
 
 // A full list, which may hold atoms beyond the cutoff.

@@ -5,6 +5,16 @@
 
 namespace dptab {
 
+std::vector<double> column_lengths(const Matrix& matrix) {
+  std::vector<double> lengths(matrix.columns);
+  for (int64_t row = 0; row < matrix.rows; ++row) {
+    for (int64_t column = 0; column < matrix.columns; ++column)
+      lengths[column] += matrix(row, column) * matrix(row, column);
+  }
+  for (double& length : lengths) length = std::sqrt(length);
+  return lengths;
+}
+
 double dot(std::span<const double> a, std::span<const double> b) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum)

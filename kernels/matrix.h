@@ -26,6 +26,7 @@ struct Matrix {
   }
 };
 
+std::vector<double> column_lengths(const Matrix& matrix);
 double dot(std::span<const double> a, std::span<const double> b);
 void add_scaled(std::span<double> sum, double factor, std::span<const double> values);
 

@@ -153,7 +153,7 @@ Atoms Neighborhood::atoms() const {
           .atom_parameters = {parameters, centers_.size(),
                               parameters.size() / std::max<size_t>(centers_.size(), 1)},
           .id = [this](int64_t atom) { return owner(atom); },
-          .in_dynamics = configuration_.in_dynamics};
+          .steps = configuration_.steps};
 }
 
 NeighborList Neighborhood::neighbors() const {

@@ -18,7 +18,7 @@ struct Configuration {
   Vector box{};            // a periodic box from the origin; a side of 0 is open
   std::vector<double> frame_parameters;
   std::vector<double> atom_parameters;  // [atom][parameter]
-  bool in_dynamics = false;             // as in Atoms
+  int64_t steps = 0;                    // as in Atoms
 };
 
 // Per-atom values include those of the atom's periodic images.

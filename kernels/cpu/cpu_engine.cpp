@@ -4,6 +4,7 @@
 #include <atomic>
 #include <ctime>
 #include <exception>
+#include <numbers>
 #include <optional>
 
 #include "kernels/cpu/worker.h"
@@ -17,18 +18,21 @@ using namespace cpu;
 constexpr int64_t kBlockCenters = 96;
 constexpr int64_t kWholeTiles = 24;
 constexpr int kMostThreads = 4096;
-// Tuning takes about as long as this many centres. It is repeated when as many have run without its help,
-constexpr int64_t kTuningCost = 2000;
-// where each centre that it did help counts as this fraction of one.
-constexpr double kAgeing = 1. / 500;
-constexpr size_t kMostStrays = 32;
+// Tuning takes about as long as 5,000 centres. It is repeated when it has missed several times as much: a
+// centre without it counts 1, a stray runs twice and in a small block, and even a centre that it serves
+// counts a little.
+constexpr double kTuningCost = 15'000;
+constexpr double kStrayCost = 4;
+constexpr double kAgeing = 1. / 100;
+constexpr size_t kSampledCenters = 192;
+constexpr size_t kSampledStrays = 48;
 
 // A recipe as the engine holds it.
 template <class T>
 struct Prepared {
   std::optional<PackedRecipe<T>> plain;  // once an atom needs it
   std::optional<PackedRecipe<T>> tuned;  // once it has been tuned
-  double unhelped = 0;                   // centres since then
+  double missed = 0;                     // since then
 };
 
 InstructionSet instruction_set(const std::string& name) {
@@ -47,20 +51,20 @@ std::vector<Site>& shared_sites() {
 template <class T>
 class CpuEngine final : public Engine {
  public:
-  CpuEngine(std::shared_ptr<const Potential> source, std::string name, const Kernels<T>& kernels, int threads)
+  CpuEngine(std::shared_ptr<const Potential> source, InstructionSet set, const Kernels<T>& kernels,
+            int threads)
       : Engine(std::move(source)),
-        name_(std::move(name)),
+        set_(std::move(set)),
         tile_(kernels.tile),
         workers_(threads, Worker<T>(kernels)),
         queues_(potential().element_count()) {
     for (const Element& element : potential().elements()) {
-      Prepared<T>& first = prepared_.emplace_back(element.recipes.size()).front();
-      first = {.plain = pack<T>(element.recipes.front(), tile_), .unhelped = kTuningCost};
+      prepared_.emplace_back(element.recipes.size()).front().plain = pack<T>(element.recipes.front(), tile_);
     }
   }
 
   std::string description() const override {
-    return concat("CPU, ", name_, ", ", workers_.size(), workers_.size() == 1 ? " thread" : " threads");
+    return concat("CPU, ", set_.name, ", ", workers_.size(), workers_.size() == 1 ? " thread" : " threads");
   }
 
   std::vector<StageTime> take_stage_times() override {
@@ -88,15 +92,20 @@ class CpuEngine final : public Engine {
               .outputs = outputs,
               .units = units,
               .sites = sites,
-              .deferred = deferred_};
+              .deferred = deferred_,
+              .strays = strays_};
     std::span<const int> centers = neighbors.centers;
     for (size_t recipe = 0; !centers.empty(); ++recipe) {
-      plan_blocks(centers, recipe, step);
+      queue_up(centers, step);
       deferred_.clear();
-      run_blocks(step);
-      if (atoms.in_dynamics) keep_tuned(recipe, step);
-      // Whatever the threads' order was, the next round gets the same blocks.
-      std::sort(deferred_.begin(), deferred_.end());
+      strays_.clear();
+      run_queues(recipe, false, step);
+      // Whatever the threads' order was, the next rounds get the same blocks.
+      std::ranges::sort(deferred_);
+      std::ranges::sort(strays_);
+      if (atoms.steps > 0) keep_tuned(recipe, step);
+      queue_up(strays_, step);
+      run_queues(recipe, true, step);
       centers = deferred_;
     }
     step.totals.energy *= units.energy;
@@ -115,13 +124,16 @@ class CpuEngine final : public Engine {
     }
   }
 
-  void plan_blocks(std::span<const int> centers, size_t recipe, const Step& step) {
+  void queue_up(std::span<const int> centers, const Step& step) {
     for (std::vector<int>& queue : queues_) queue.clear();
     for (const int center : centers) {
       if (center < 0 || center >= step.atoms.local) throw_fault({Fault::center, 0, center}, step.atoms);
       if (const int element = element_of(step.sites[center].key); element >= 0)
         queues_[element].push_back(center);
     }
+  }
+
+  void run_queues(size_t recipe, bool are_strays, Step& step) {
     blocks_.clear();
     const int64_t threads = std::ssize(workers_);
     for (size_t index = 0; index < queues_.size(); ++index) {
@@ -132,42 +144,60 @@ class CpuEngine final : public Engine {
       // Most runs never need a later recipe.
       Prepared<T>& prepared = prepared_[index][recipe];
       if (!prepared.plain) prepared.plain = pack<T>(element.recipes[recipe], tile_);
-      const PackedRecipe<T>* tuned = step.atoms.in_dynamics && prepared.tuned ? &*prepared.tuned : &untuned_;
+      const PackedRecipe<T>* tuned =
+          step.atoms.steps > 0 && prepared.tuned && !are_strays ? &*prepared.tuned : &untuned_;
       const Size count = Size(queue.size()).groups_of(kBlockCenters).rounded_up_to(threads);
       const Size even = Size(queue.size()).groups_of(count);
       const size_t size = even.rounded_up_to(count.get() > 4 * threads ? kWholeTiles : 2).get();
       for (; !queue.empty(); queue = queue.subspan(blocks_.back().centers.size())) {
         blocks_.push_back({&element, &element.recipes[recipe], &*prepared.plain, tuned,
-                           queue.first(std::min(size, queue.size()))});
+                           queue.first(std::min(size, queue.size())), are_strays});
       }
+    }
+    run_blocks(step);
+  }
+
+  void keep_tuned(size_t recipe, const Step& step) {
+    for (int element = 0; element < std::ssize(queues_); ++element) {
+      const auto is_own = [&](int center) { return element_of(step.sites[center].key) == element; };
+      const auto served =
+          static_cast<double>(std::ssize(queues_[element]) - std::ranges::count_if(deferred_, is_own));
+      if (served == 0) continue;
+      Prepared<T>& prepared = prepared_[element][recipe];
+      prepared.missed += served * (prepared.tuned ? kAgeing : 1) +
+                         kStrayCost * static_cast<double>(std::ranges::count_if(strays_, is_own));
+      const double to_come = recipe == 0 && !prepared.tuned ? static_cast<double>(step.atoms.steps) *
+                                                                  static_cast<double>(step.atoms.local)
+                                                            : 0;
+      if (prepared.missed + to_come < kTuningCost) continue;
+      std::vector<int> sample, strays;
+      std::ranges::copy_if(strays_, std::back_inserter(strays), is_own);
+      std::erase_if(queues_[element],
+                    [&](int center) { return std::ranges::binary_search(deferred_, center); });
+      for (size_t index = 0; index < kSampledCenters; ++index) {
+        const bool takes_stray = index % (kSampledCenters / kSampledStrays) == 0 &&
+                                 index * kSampledStrays / kSampledCenters < strays.size();
+        const std::vector<int>& from = takes_stray ? strays : queues_[element];
+        // Steps of the golden ratio spread any part of the sample evenly.
+        sample.push_back(
+            from[static_cast<size_t>(std::fmod(static_cast<double>(index) * std::numbers::phi, 1) *
+                                     static_cast<double>(from.size()))]);
+      }
+      prepared.tuned = tuned_to(sample, potential().elements()[element], recipe, step);
+      prepared.missed = 0;
     }
   }
 
-  // After a round, whose blocks are in the order of their elements.
-  void keep_tuned(size_t recipe, const Step& step) {
-    auto block = blocks_.begin();
-    for (size_t element = 0; element < queues_.size(); ++element) {
-      const std::vector<int>& queue = queues_[element];
-      if (queue.empty()) continue;
-      Prepared<T>& prepared = prepared_[element][recipe];
-      Block<T> sample = *block;
-      sample_.clear();
-      for (; block != blocks_.end() && block->element == sample.element; ++block) {
-        const bool helped = prepared.tuned && block->stray < 0;
-        prepared.unhelped += static_cast<double>(block->centers.size()) * (helped ? kAgeing : 1);
-        if (block->stray >= 0 && sample_.size() < kMostStrays) sample_.push_back(block->stray);
-      }
-      if (prepared.unhelped < kTuningCost) continue;
-      const size_t count = std::min<size_t>(queue.size(), kBlockCenters);
-      for (size_t index = 0; index < count; ++index) sample_.push_back(queue[index * queue.size() / count]);
-      sample.centers = sample_;
-      prepared.tuned = tune<T>(*sample.recipe, recipe + 1 < sample.element->recipes.size(), tile_,
-                               [&](const PackedRecipe<T>& tuned) {
-                                 sample.tuned = &tuned;
-                                 return workers_.front().attempt(sample, step);
-                               });
-      prepared.unhelped = 0;
-    }
+  PackedRecipe<T> tuned_to(std::span<const int> sample, const Element& element, size_t index,
+                           const Step& step) const {
+    const Recipe& recipe = element.recipes[index];
+    const PackedRecipe<double> plain = pack<double>(recipe, tile_);
+    Worker<double> worker(set_.full);
+    const RecipePlan plan = tune(recipe, index + 1 < element.recipes.size(), potential().precision(), tile_,
+                                 [&](const PackedRecipe<double>& tuned) {
+                                   return worker.attempt({&element, &recipe, &plain, &tuned, sample}, step);
+                                 });
+    return pack_tuned<T>(recipe, plan, tile_);
   }
 
   // Nothing may be thrown out of a parallel region, so the first failure is kept until all threads have
@@ -192,14 +222,14 @@ class CpuEngine final : public Engine {
     if (failure) std::rethrow_exception(failure);
   }
 
-  std::string name_;
+  InstructionSet set_;
   Tile tile_;
   std::vector<std::vector<Prepared<T>>> prepared_;  // [element][recipe]
   PackedRecipe<T> untuned_;
   std::vector<Worker<T>> workers_;
   std::vector<std::vector<int>> queues_;  // centres by element
   std::vector<int> deferred_;
-  std::vector<int> sample_;
+  std::vector<int> strays_;
   std::vector<Block<T>> blocks_;
 };
 
@@ -223,9 +253,9 @@ std::unique_ptr<Engine> make_cpu_engine(std::shared_ptr<const Potential> potenti
           options.threads, ", expected 1 to ", kMostThreads);
   const InstructionSet set = instruction_set(options.instruction_set);
   if (potential->precision() == Precision::full) {
-    return std::make_unique<CpuEngine<double>>(std::move(potential), set.name, set.full, options.threads);
+    return std::make_unique<CpuEngine<double>>(std::move(potential), set, set.full, options.threads);
   }
-  return std::make_unique<CpuEngine<float>>(std::move(potential), set.name, set.mixed, options.threads);
+  return std::make_unique<CpuEngine<float>>(std::move(potential), set, set.mixed, options.threads);
 }
 
 double measure_peak(Precision precision, const std::string& name) {

@@ -14,7 +14,7 @@ namespace dptab::cpu {
 template <class T>
 struct Inputs {
   Rows<T> fine;        // features, then the parameters
-  Rows<float> coarse;  // features less the usual ones
+  Rows<float> coarse;  // as in PackedLayer
 };
 
 // What a term keeps between its two passes.
@@ -44,18 +44,21 @@ struct SampleScratch {
   Rows<double> angular;  // by neighbour: Q[1..3] and w, then the gradients by them
 };
 
-// The centre whose inputs to a layer are farthest from the usual ones.
-struct Spread {
-  double distance = 0;
-  int64_t row = 0;
+// What a block gave in one layer, as [centre][input or unit].
+struct LayerSample {
+  Matrix inputs;
+  Matrix by_outputs;  // the energy's gradients
+  Matrix by_sums;
 };
 
 template <class T>
 struct NetScratch {
   Rows<T> values[2];
   std::vector<Rows<T>> slopes;  // by layer
-  Rows<float> coarse;
-  std::vector<Spread> spreads;  // by layer, as far as the net ran
+  Rows<float> differences;      // from the usual inputs, or the usual gradient by the sums
+  Rows<float> thin;
+  std::vector<char> strays;                     // by centre: a net sets it if its plan does not hold
+  std::vector<LayerSample>* samples = nullptr;  // if set, a plain net fills it in
 };
 
 template <class T>
@@ -71,9 +74,8 @@ struct Kernels {
   // Writes the features of the part's term `index`, for the net that starts with `first`.
   void (*feed)(const PackedTerm<T>& term, const TermState<T>& state, const PackedLayer<T>& first,
                size_t index, SampleScratch<T>& scratch, Inputs<T>& inputs);
-  // Adds the net to `energies`, and leaves its gradient times `shares` in the inputs. If a centre is outside
-  // a layer's radius, it changes neither and returns false.
-  bool (*fit)(const Part& part, const PackedNet<T>& net, std::span<const double> shares,
+  // Adds the net to `energies`, and leaves its gradient times `shares` in the inputs.
+  void (*fit)(const Part& part, const PackedNet<T>& net, std::span<const double> shares,
               NetScratch<T>& scratch, Inputs<T>& inputs, std::span<double> energies);
   // Carries that gradient back to the term's pairs.
   void (*pull)(const PackedTerm<T>& term, TermState<T>& state, const FeatureRuns& runs,

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <type_traits>
 
-#include "kernels/cpu/packed.h"
+#include "kernels/cpu/packed_net.h"
 
 #if defined(DPTAB_CPU_MULTIPLY_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef DPTAB_CPU_MULTIPLY_INL_H
@@ -106,8 +106,8 @@ struct Strided {
 };
 
 template <class T>
-Strided<T> strided(Rows<T>& rows) {
-  return {rows[0], rows.stride()};
+Strided<T> strided(Rows<T>& rows, int64_t column = 0) {
+  return {rows[0] + column, rows.stride()};
 }
 
 template <class T>
@@ -156,7 +156,7 @@ HWY_NOINLINE void multiply_panel(const Product<T, Out> product, int64_t rows, in
 // out = start + left right, where a start without values is zero. All need room for an even number of rows.
 // It does nothing if `right` is empty.
 template <class T, class Out>
-void multiply(const Rows<T>& left, int64_t rows, const Panels<T>& right, Strided<const Out> start,
+void multiply(Strided<T> left, int64_t rows, const Panels<T>& right, Strided<const Out> start,
               Strided<Out> out) {
   constexpr int64_t kWidth = kTileVectors * kLanes<T>;
   static constexpr Out kZeros[kWidth] = {};
@@ -169,7 +169,7 @@ void multiply(const Rows<T>& left, int64_t rows, const Panels<T>& right, Strided
       const int64_t width = std::min(kWidth, right.columns - column);
       const T* next = panel + depth * width;
       const int64_t ahead = std::min<int64_t>(end - next, depth * kWidth) * sizeof(T) / rows;
-      multiply_panel<kTileVectors, T, Out>({{left[0] + first, left.stride()},
+      multiply_panel<kTileVectors, T, Out>({{left[0] + first, left.stride},
                                             panel,
                                             depth,
                                             {start.values ? start.values + column : kZeros, start.stride},

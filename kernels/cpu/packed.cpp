@@ -2,50 +2,9 @@
 
 #include <algorithm>
 #include <functional>
-#include <type_traits>
 
 namespace dptab::cpu {
 namespace {
-
-constexpr int64_t kPanelBytes = 16 << 10;
-
-// Products of smaller numbers turn subnormal, which many processors compute a hundred times slower.
-template <class T>
-T narrow(double value) {
-  return std::abs(value) < (std::is_same_v<T, float> ? 1e-24 : 1e-150) ? 0 : static_cast<T>(value);
-}
-
-// [row][column], with each row padded to whole vectors of `lanes`.
-template <class T, class Value>
-Aligned<T> pack_rows(int64_t rows, int64_t columns, int64_t lanes, Value value) {
-  const Size padded = Size(columns).rounded_up_to(lanes);
-  Aligned<T> result((padded * rows).get());
-  for (int64_t row = 0; row < rows; ++row) {
-    T* out = result.data() + row * padded.get();
-    for (int64_t column = 0; column < columns; ++column) out[column] = narrow<T>(value(row, column));
-  }
-  return result;
-}
-
-template <class T, class Value>
-Panels<T> pack_panels(int64_t depth, int64_t columns, int64_t most_summed, const Tile& tile, Value value) {
-  const int64_t full = tile.vectors * tile.lanes<T>();
-  const int64_t deepest = std::min<int64_t>(kPanelBytes / (full * sizeof(T)), most_summed);
-  const int64_t slice = depth == 0 ? 1 : Size(depth).groups_of(Size(depth).groups_of(deepest)).get();
-  Panels<T> panels{depth, slice, Size(columns).rounded_up_to(tile.lanes<T>()).get(), {}};
-  panels.values.resize((Size(depth) * panels.columns).get());
-  T* out = panels.values.data();
-  for (int64_t top = 0; top < depth; top += slice) {
-    for (int64_t first = 0; first < columns; first += full) {
-      for (int64_t row = top; row < std::min(top + slice, depth); ++row) {
-        for (int64_t column = first; column < std::min(first + full, panels.columns); ++column) {
-          *out++ = column < columns ? narrow<T>(value(row, column)) : 0;
-        }
-      }
-    }
-  }
-  return panels;
-}
 
 template <class T>
 Coefficients<T> pack_channels(const Term& term, const Table& table, int64_t first, int64_t count,
@@ -95,79 +54,6 @@ PackedTerm<T> pack_term(const Term& term, int64_t fine, const Tile& tile) {
   return packed;
 }
 
-// 0 .. count - 1 without `some`, which must rise.
-std::vector<int> all_but(int64_t count, const std::vector<int>& some) {
-  std::vector<int> others;
-  for (int index = 0; index < count; ++index) {
-    if (!std::binary_search(some.begin(), some.end(), index)) others.push_back(index);
-  }
-  require_length(others.size() + some.size(), count, "a layer's plan");
-  return others;
-}
-
-void check(const LayerPlan& plan, const Part& part, size_t index) {
-  const Layer& layer = part.hidden.at(index);
-  const Matrix& weights = layer.weights;
-  if (plan.coarse.empty() && plan.idle.empty() && std::isinf(plan.radius)) return;
-  require_length(plan.usual_inputs.size(), weights.rows, "a layer's usual inputs");
-  require_length(plan.usual_by_sums.size(), weights.columns, "a layer's usual gradient");
-  require(plan.coarse.empty() ||
-              (index == 0 ? plan.coarse.back() < part.features : std::ssize(plan.coarse) == weights.rows),
-          "a layer's plan has the wrong coarse inputs");
-  require(plan.idle.empty() || (layer.skip && weights.rows == weights.columns),
-          "a layer that changes its width has idle units");
-}
-
-std::vector<FeatureRuns> split_runs(const Part& part, const std::vector<int>& coarse) {
-  std::vector<FeatureRuns> split;
-  int next[2] = {};
-  for (const Term& term : part.terms) {
-    FeatureRuns& own = split.emplace_back();
-    for (const Run& run : term.runs) {
-      for (int offset = 0; offset < run.count; ++offset) {
-        const bool is_coarse = std::binary_search(coarse.begin(), coarse.end(), run.input + offset);
-        std::vector<Run>& runs = is_coarse ? own.coarse : own.fine;
-        const int channel = run.first + offset;
-        if (runs.empty() || runs.back().axis != run.axis || runs.back().first + runs.back().count != channel)
-          runs.push_back({run.axis, channel, 0, next[is_coarse]});
-        ++runs.back().count;
-        ++next[is_coarse];
-      }
-    }
-  }
-  return split;
-}
-
-// Takes the products of the usual values, which the coarse panels leave out. Returns the bias with them.
-template <class T>
-std::vector<double> center(const LayerPlan& plan, bool first, const std::vector<int>& live,
-                           PackedLayer<T>& packed) {
-  const Layer& layer = *packed.source;
-  if (!first) packed.usual_inputs.assign(plan.usual_inputs.begin(), plan.usual_inputs.end());
-  std::vector<double> bias = layer.bias;
-  if (plan.coarse.empty()) return bias;
-  // The small offset keeps a saturated unit's difference from being subnormal.
-  for (const int unit : live)
-    packed.usual_by_sums.push_back(static_cast<T>(plan.usual_by_sums[unit] + 1e-20));
-  std::vector<double> by_sums = plan.usual_by_sums;
-  for (const int unit : plan.idle) by_sums[unit] = 0;
-  for (const int input : plan.coarse) {
-    double usual = plan.usual_inputs[input];
-    const double by_input = dot(by_sums, layer.weights[input]);
-    if (first) {
-      usual = packed.usual_features.emplace_back(narrow<float>(usual));
-      packed.usual_by_features.push_back(narrow<float>(by_input));
-    } else {
-      packed.usual_by_inputs.push_back(static_cast<T>(by_input));
-    }
-    add_scaled(bias, usual, layer.weights[input]);
-  }
-  room_for(packed.usual_features, packed.usual_features.size());
-  room_for(packed.usual_by_features, packed.usual_by_features.size());
-  room_for(packed.usual_by_inputs, packed.usual_by_inputs.size());
-  return bias;
-}
-
 template <class T>
 bool same_shapes(const PackedTerm<T>& packed, const Term& term) {
   return packed.source == &term && packed.channels == term.channels &&
@@ -188,7 +74,7 @@ bool same_shapes(const PackedPart<T>& packed, const Part& part) {
                     [](const PackedTerm<T>& ours, const Term& term) { return same_shapes(ours, term); }) &&
          std::equal(packed.net.begin(), packed.net.end(), part.hidden.begin(), part.hidden.end(),
                     [](const PackedLayer<T>& ours, const Layer& layer) {
-                      return ours.source == &layer && ours.forward.depth == layer.weights.rows &&
+                      return ours.source == &layer && ours.fine.inputs() == layer.weights.rows &&
                              ours.units == layer.weights.columns;
                     });
 }
@@ -196,44 +82,26 @@ bool same_shapes(const PackedPart<T>& packed, const Part& part) {
 }  // namespace
 
 template <class T>
-std::vector<PackedTerm<T>> pack_terms(const Part& part, int64_t fine_vectors, const Tile& tile) {
+std::vector<PackedTerm<T>> pack_terms(const Part& part, int64_t fine_channels, const Tile& tile) {
   std::vector<PackedTerm<T>> packed;
-  const int64_t fine = (Size(fine_vectors) * tile.float_lanes).get();
+  const int64_t fine = Size(fine_channels).rounded_up_to(tile.float_lanes).get();
   for (const Term& term : part.terms)
     packed.push_back(pack_term<T>(term, std::min<int64_t>(fine, term.channels), tile));
   return packed;
 }
 
 template <class T>
-PackedLayer<T> pack_layer(const Part& part, size_t index, const LayerPlan& plan, const Tile& tile) {
-  check(plan, part, index);
-  const Layer& layer = part.hidden[index];
-  const Matrix& weights = layer.weights;
-  const std::vector<int> live = all_but(weights.columns, plan.idle);
-  PackedLayer<T> packed{.source = &layer, .units = std::ssize(live), .radius = plan.radius};
-  const auto both_ways = [&]<class U>(const std::vector<int>& inputs, int64_t slice, Panels<U>& forward,
-                                      Panels<U>& backward) {
-    forward = pack_panels<U>(std::ssize(inputs), packed.units, slice, tile,
-                             [&](int64_t input, int64_t unit) { return weights(inputs[input], live[unit]); });
-    backward =
-        pack_panels<U>(packed.units, std::ssize(inputs), slice, tile,
-                       [&](int64_t unit, int64_t input) { return weights(inputs[input], live[unit]); });
-  };
-  both_ways(all_but(weights.rows, plan.coarse), INT32_MAX, packed.forward, packed.backward);
-  both_ways(plan.coarse, plan.slice, packed.coarse_forward, packed.coarse_backward);
-  const auto by_unit = [&](const std::vector<double>& values, int64_t lanes) {
-    return pack_rows<T>(1, packed.units, lanes,
-                        [&](int64_t /*row*/, int64_t unit) { return values[live[unit]]; });
-  };
-  packed.bias = by_unit(center(plan, index == 0, live, packed), tile.float_lanes);
-  packed.gain = by_unit(layer.gain, tile.lanes<T>());
-  if (index == 0) packed.runs = split_runs(part, plan.coarse);
-  if (plan.idle.empty()) return packed;
-  packed.places = live;
-  packed.idle_outputs.resize(weights.columns);
-  const std::vector<double> sums = weighted_sums(layer, plan.usual_inputs);
-  for (const int unit : plan.idle)
-    packed.idle_outputs[unit] = static_cast<T>(unit_output(layer, unit, sums[unit]).value);
+PackedRecipe<T> pack_tuned(const Recipe& recipe, const RecipePlan& plan, const Tile& tile) {
+  require_length(plan.size(), recipe.parts.size(), "a recipe's plan");
+  PackedRecipe<T> packed;
+  for (const Part& part : recipe.parts) {
+    const PartPlan& own = plan[packed.size()];
+    packed.push_back({&part});
+    if (own.fine_channels < INT32_MAX) packed.back().terms = pack_terms<T>(part, own.fine_channels, tile);
+    if (!own.layers.empty()) require_length(own.layers.size(), part.hidden.size(), "a net's plan");
+    for (size_t index = 0; index < own.layers.size(); ++index)
+      packed.back().net.push_back(pack_layer<T>(part, index, own.layers[index], tile));
+  }
   return packed;
 }
 
@@ -257,10 +125,9 @@ void require_same_shapes(const PackedRecipe<T>& packed, const Recipe& recipe) {
 
 template PackedRecipe<float> pack(const Recipe&, const Tile&);
 template PackedRecipe<double> pack(const Recipe&, const Tile&);
-template std::vector<PackedTerm<float>> pack_terms(const Part&, int64_t, const Tile&);
+template PackedRecipe<float> pack_tuned(const Recipe&, const RecipePlan&, const Tile&);
+template PackedRecipe<double> pack_tuned(const Recipe&, const RecipePlan&, const Tile&);
 template std::vector<PackedTerm<double>> pack_terms(const Part&, int64_t, const Tile&);
-template PackedLayer<float> pack_layer(const Part&, size_t, const LayerPlan&, const Tile&);
-template PackedLayer<double> pack_layer(const Part&, size_t, const LayerPlan&, const Tile&);
 template void require_same_shapes(const PackedRecipe<float>&, const Recipe&);
 template void require_same_shapes(const PackedRecipe<double>&, const Recipe&);
 

@@ -50,6 +50,11 @@ Fault ShortRangeBlend::weigh(const ShortRange& table, const Pairs& pairs, std::s
   return {};
 }
 
+void ShortRangeBlend::drop(const Pairs& pairs, int center) {
+  centers_[center] = {};
+  std::fill(repulsions_.begin() + pairs.begin(center), repulsions_.begin() + pairs.end(center), 0);
+}
+
 void ShortRangeBlend::blend(const ShortRange& table, Pairs& pairs, std::span<double> energies) {
   for (Aligned<double>& component : pairs.gradient)
     std::fill_n(room_for(component, pairs.size()), pairs.size(), 0);

@@ -14,6 +14,9 @@ class ShortRangeBlend {
   Fault weigh(const ShortRange& table, const Pairs& pairs, std::span<const int> centers,
               std::span<double> shares);
 
+  // Lets a centre count for nothing.
+  void drop(const Pairs& pairs, int center);
+
   // Turns the recipe's energies into the blend, and sets the pairs' gradients.
   void blend(const ShortRange& table, Pairs& pairs, std::span<double> energies);
 

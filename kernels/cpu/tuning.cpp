@@ -3,237 +3,259 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <optional>
-#include <type_traits>
+#include <tuple>
 #include <utility>
+
+#include "kernels/cpu/differences.h"
+#include "kernels/cpu/idle_units.h"
 
 namespace dptab::cpu {
 namespace {
 
-// The most that one change, to the tables or to a layer, may move a result of the sample, in eV/A or eV. In
-// mixed precision any change moves the rounding too.
-template <class T>
-constexpr double kAllowed = std::is_same_v<T, double> ? 1.5e-8 : 1e-5;
-// The most that a layer's idle units together may add to a force, by their bound.
-template <class T>
-constexpr double kAllowedIdle = std::is_same_v<T, double> ? 1e-8 : 1e-6;
-// How far a layer's inputs move along a unit's weights when an atom moves by an angstrom.
-constexpr double kInputsPerAngstrom = 1;
-// Later atoms stray farther than the sample.
+// The most that the change to the tables, or to one layer, may move a result of the sample, in eV/A or eV.
+constexpr double kFullError = 1.5e-8;
+constexpr double kMixedError = 2e-6;
+// Later atoms stray farther than those of the sample.
 constexpr double kMargin = 1.5;
-// With fewer idle units, placing the others takes longer than running all.
-constexpr double kWorthwhileIdle = 0.15;
 // Shorter sums in float32 have half the rounding error, and take a tenth longer.
 constexpr int64_t kShortSlice = 64;
+constexpr int64_t kHighestRank = 48;
+// A basis must save a tenth of a layer's multiplications, and these for its own passes.
+constexpr int64_t kBasisOverhead = 3000;
+constexpr int kMostBasisTries = 3;
 
-using NetPlan = std::vector<LayerPlan>;
+// Inputs or units, those first that matter most.
+struct Ranking {
+  Ranking(const std::vector<double>& weights, int64_t count) : order(weights.size()), tails(count + 1) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](int index) { return weights[index]; });
+    order.resize(count);
+    for (size_t place = order.size(); place-- > 0;)
+      tails[place] = std::hypot(tails[place + 1], weights[order[place]]);
+  }
 
-// The net at one atom.
-struct Typical {
-  std::vector<std::vector<double>> sums;        // by layer
-  std::vector<std::vector<double>> by_outputs;  // by layer: the energy's gradient
-  NetPlan plan;                                 // with the usual values alone
+  int64_t size() const { return std::ssize(order); }
+  std::vector<int> rising(int64_t first, int64_t end) const {
+    std::vector<int> some(order.begin() + first, order.begin() + end);
+    std::ranges::sort(some);
+    return some;
+  }
+
+  std::vector<int> order;
+  std::vector<double> tails;  // by place: the root of the summed squares of the weights from there on
 };
 
-Typical typical(const Part& part, std::vector<double> values) {
-  Typical result;
-  for (const Layer& layer : part.hidden) {
-    const std::vector<double>& sums = result.sums.emplace_back(weighted_sums(layer, values));
-    std::vector<double> outputs(sums.size());
-    for (size_t unit = 0; unit < sums.size(); ++unit)
-      outputs[unit] =
-          unit_output(layer, unit, sums[unit]).value + (layer.skip ? values[unit % values.size()] : 0);
-    result.plan.push_back({.usual_inputs = std::exchange(values, std::move(outputs))});
-  }
-  result.by_outputs.resize(part.hidden.size());
-  std::vector<double> gradient = part.output;
-  for (size_t index = part.hidden.size(); index-- > 0;) {
-    const Layer& layer = part.hidden[index];
-    std::vector<double>& by_sums = result.plan[index].usual_by_sums;
-    std::vector<double> by_inputs(layer.weights.rows);
-    for (size_t unit = 0; unit < gradient.size(); ++unit) {
-      by_sums.push_back(gradient[unit] * unit_output(layer, unit, result.sums[index][unit]).slope);
-      if (layer.skip) by_inputs[unit % by_inputs.size()] += gradient[unit];
-    }
-    for (int64_t input = 0; input < layer.weights.rows; ++input)
-      by_inputs[input] += dot(by_sums, layer.weights[input]);
-    result.by_outputs[index] = std::exchange(gradient, std::move(by_inputs));
-  }
-  return result;
-}
-
-// Of a unit whose weighted sum stays within `reach` of `sum`.
-double steepest_slope(const Layer& layer, size_t unit, double sum, double reach) {
-  double slope = std::abs(unit_output(layer, unit, std::clamp(0.0, sum - reach, sum + reach)).slope);
-  for (int step = -4; step <= 4; ++step)
-    slope = std::max(slope, std::abs(unit_output(layer, unit, sum + reach * step / 4).slope));
-  return slope;
-}
-
-// The units that no input within `radius` of the usual one can wake.
-std::vector<int> idle_units(const Layer& layer, const std::vector<double>& sums,
-                            const std::vector<double>& by_outputs, double radius, double allowed) {
-  const Matrix& weights = layer.weights;
-  if (!layer.skip || weights.rows != weights.columns) return {};
-  const double usual_pull = std::sqrt(dot(by_outputs, by_outputs) / static_cast<double>(sums.size()));
-  std::vector<std::pair<double, int>> forces;
-  for (int unit = 0; unit < weights.columns; ++unit) {
-    double length = 0;
-    for (int64_t input = 0; input < weights.rows; ++input)
-      length += weights(input, unit) * weights(input, unit);
-    length = std::sqrt(length);
-    forces.emplace_back(std::max(std::abs(by_outputs[unit]), usual_pull) * length * kInputsPerAngstrom *
-                            steepest_slope(layer, unit, sums[unit], length * radius),
-                        unit);
-  }
-  std::sort(forces.begin(), forces.end());
-  std::vector<int> idle;
-  double squares = 0;
-  for (const auto& [force, unit] : forces) {
-    if ((squares += force * force) > allowed * allowed) break;
-    idle.push_back(unit);
-  }
-  if (static_cast<double>(idle.size()) < kWorthwhileIdle * static_cast<double>(sums.size())) return {};
-  std::sort(idle.begin(), idle.end());
-  return idle;
-}
-
-// The features, those first whose rounding would matter most. A run's come in their order.
-std::vector<int> ranked_features(const Part& part, const InputStatistics& inputs) {
-  std::vector<double> weights(part.features);
+// A run's features keep their order, so that any share of them is few runs.
+Ranking ranked_features(const Part& part, const Differences& inputs) {
+  std::vector<double> weights = inputs.largest();
+  weights.resize(part.features);
   for (const Term& term : part.terms) {
     for (const Run& run : term.runs) {
       double later = 0;
       for (int input = run.input + run.count - 1; input >= run.input; --input) {
         const std::span<const double> row = part.hidden.front().weights[input];
-        weights[input] = later = std::max(later, inputs.largest[input] * std::sqrt(dot(row, row)));
+        const double size = weights[input] + std::abs(inputs.mean()[input]) / 4;
+        weights[input] = later = std::max(later, size * std::sqrt(dot(row, row)));
       }
     }
   }
-  std::vector<int> order(part.features);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return weights[a] > weights[b]; });
-  return order;
+  return {weights, part.features};
+}
+
+// By column, the most that the sample reaches in magnitude, or a little more.
+std::vector<double> sizes_of(const Differences& sample) {
+  std::vector<double> sizes = sample.largest();
+  for (size_t column = 0; column < sizes.size(); ++column) sizes[column] += std::abs(sample.mean()[column]);
+  return sizes;
 }
 
 // Tries each change to one part alone.
-template <class T>
 class Tuner {
  public:
-  Tuner(const Recipe& recipe, size_t index, const Tile& tile, const Attempt<T>& attempt, const Trial& plain)
+  Tuner(const Recipe& recipe, size_t index, Precision precision, const Tile& tile, const Attempt& attempt,
+        const Trial& plain)
       : part_(recipe.parts[index]),
-        index_(index),
+        samples_(plain.layers[index]),
+        is_full_(precision == Precision::full),
+        allowed_(is_full_ ? kFullError : kMixedError),
         tile_(tile),
         attempt_(attempt),
-        plain_(plain),
-        tried_(recipe.parts.size()) {}
+        expected_(plain.results),
+        recipe_(recipe.parts.size()),
+        tried_(recipe_[index]) {}
 
-  std::vector<PackedTerm<T>> terms() {
-    int channels = 0;
-    for (const Term& term : part_.terms) channels = std::max(channels, term.channels);
-    std::vector<PackedTerm<T>>& terms = tried_[index_].terms;
-    for (int64_t vectors = 1; kHasCoarse && vectors * tile_.float_lanes < channels;
-         vectors += 1 + vectors / 4) {
-      terms = pack_terms<T>(part_, vectors, tile_);
-      if (agrees()) return std::exchange(terms, {});
+  int64_t fine_channels() {
+    int64_t channels = 0;
+    for (const Term& term : part_.terms) channels = std::max<int64_t>(channels, term.channels);
+    int64_t fine = tile_.float_lanes;
+    for (; fine < channels; fine = Size(fine + fine / 4 + 1).rounded_up_to(tile_.float_lanes).get()) {
+      tried_.terms = pack_terms<double>(part_, fine, tile_);
+      if (error() <= allowed_) break;
     }
-    terms.clear();
-    return {};
+    tried_.terms.clear();
+    return fine < channels ? fine : INT32_MAX;
   }
 
-  PackedNet<T> net() {
-    const Typical atom = typical(part_, plain_.inputs[index_].means);
-    NetPlan plan = atom.plan;
-    PackedNet<T>& watched = tried_[index_].net;
-    for (size_t layer = 0; layer < plan.size(); ++layer)
-      watched.push_back(pack_layer<T>(part_, layer, plan[layer], tile_));
-    const std::vector<Spread> spreads = attempt_(tried_).spreads[index_];
-
-    PackedNet<T> tuned{first_layer(plan.front())};
-    bool gains = tuned.front().coarse_forward.depth > 0;
-    for (size_t layer = 1; layer < plan.size(); ++layer) {
-      plan[layer].radius = kMargin * spreads[layer].distance;
-      plan[layer].idle = idle_units(part_.hidden[layer], atom.sums[layer], atom.by_outputs[layer],
-                                    plan[layer].radius, kAllowedIdle<T>);
-      tuned.push_back(later_layer(layer, plan[layer]));
-      gains |= tuned.back().coarse_forward.depth > 0 || !tuned.back().idle_outputs.empty();
+  std::vector<LayerPlan> layers() {
+    for (size_t layer = 0; layer < samples_.size(); ++layer)
+      tried_.net.push_back(pack_layer<double>(part_, layer, {}, tile_));
+    std::vector<LayerPlan> plans;
+    for (size_t layer = 0; layer < samples_.size(); ++layer) {
+      const Differences inputs(samples_[layer].inputs);
+      const Differences by_sums(samples_[layer].by_sums);
+      plans.push_back({.usual_inputs = inputs.mean(), .usual_by_sums = by_sums.mean()});
+      layer == 0 ? plan_first(inputs, by_sums, plans.back())
+                 : plan_later(layer, inputs, by_sums, plans.back());
     }
-    return gains ? std::move(tuned) : PackedNet<T>{};
+    const bool gains = std::ranges::any_of(plans, [&](const LayerPlan& plan) {
+      return (is_full_ && !plan.coarse.empty()) || !plan.idle.empty() || plan.basis.rows > 0;
+    });
+    return gains ? plans : std::vector<LayerPlan>{};
   }
 
  private:
-  static constexpr bool kHasCoarse = std::is_same_v<T, double>;
-
-  bool agrees() const {
-    const std::vector<double> found = attempt_(tried_).results;
-    return std::equal(found.begin(), found.end(), plain_.results.begin(), plain_.results.end(),
-                      [](double a, double b) { return std::abs(a - b) <= kAllowed<T>; });
+  double error() const {
+    const std::vector<double> found = attempt_(recipe_).results;
+    double largest = 0;
+    for (size_t index = 0; index < found.size(); ++index) {
+      const double gap = std::abs(found[index] - expected_.at(index));
+      largest = std::isnan(gap) ? INFINITY : std::max(largest, gap);
+    }
+    return largest;
   }
 
-  std::optional<PackedLayer<T>> if_agreeing(size_t layer, const LayerPlan& plan) {
-    PackedLayer<T> packed = pack_layer<T>(part_, layer, plan, tile_);
-    std::swap(packed, tried_[index_].net[layer]);
-    const bool good = agrees();
-    std::swap(packed, tried_[index_].net[layer]);
-    return good ? std::optional(std::move(packed)) : std::nullopt;
+  double error(size_t layer, const LayerPlan& plan) {
+    PackedLayer<double> plain =
+        std::exchange(tried_.net[layer], pack_layer<double>(part_, layer, plan, tile_));
+    const double result = error();
+    tried_.net[layer] = std::move(plain);
+    return result;
   }
 
-  // Bisects for the fewest fine features, in whole tiles.
-  PackedLayer<T> first_layer(LayerPlan plan) {
-    PackedLayer<T> best = tried_[index_].net.front();
-    const std::vector<int> order = ranked_features(part_, plain_.inputs[index_]);
+  void plan_first(const Differences& inputs, const Differences& by_sums, LayerPlan& plan) {
+    const Ranking features = ranked_features(part_, inputs);
+    // Bisects for the fewest fine features, in whole tiles.
     const int64_t step = tile_.vectors * tile_.double_lanes;
-    for (int64_t low = 0, high = part_.features;
-         kHasCoarse && high - low > std::max(step, std::ssize(order) / 20);) {
-      const int64_t fine = Size(low + (high - low) / 3).rounded_up_to(step).get();
-      plan.coarse.assign(order.begin() + fine, order.end());
-      std::sort(plan.coarse.begin(), plan.coarse.end());
-      std::optional<PackedLayer<T>> packed = if_agreeing(0, plan);
-      (packed ? high : low) = fine;
-      if (packed) best = std::move(*packed);
+    int64_t fine = is_full_ ? features.size() : 0;
+    double rounding = 0;
+    for (int64_t too_few = 0; fine - too_few > std::max(step, features.size() / 20);) {
+      const int64_t tried = Size(too_few + (fine - too_few) / 4).rounded_up_to(step).get();
+      plan.coarse = features.rising(tried, features.size());
+      const double found = error(0, plan);
+      (found <= allowed_ ? fine : too_few) = tried;
+      if (found <= allowed_) rounding = found;
     }
-    return best;
+    plan.coarse = features.rising(fine, features.size());
+    const int64_t units = std::ssize(plan.usual_by_sums);
+    add_basis(
+        0, by_sums, features, fine, rounding, plan,
+        [&](int64_t rank, int64_t whole) {
+          return (whole - fine + rank) * units + (features.size() - whole) * rank;
+        },
+        [&](int64_t whole, LayerPlan& thin) {
+          thin.coarse = features.rising(fine, whole);
+          thin.slight = features.rising(whole, features.size());
+        });
   }
 
-  PackedLayer<T> later_layer(size_t layer, LayerPlan plan) {
-    plan.coarse.resize(kHasCoarse ? plan.usual_inputs.size() : 0);
+  void plan_later(size_t layer, const Differences& inputs, const Differences& by_sums, LayerPlan& plan) {
+    const Layer& source = part_.hidden[layer];
+    plan.radius = kMargin * inputs.radius();
+    plan.idle = idle_units(source, inputs.mean(), plan.radius,
+                           sizes_of(Differences(samples_[layer].by_outputs)), allowed_ / 2);
+    plan.coarse.resize(source.weights.rows);
     std::iota(plan.coarse.begin(), plan.coarse.end(), 0);
-    for (const int64_t slice : {plan.slice, kShortSlice}) {
-      plan.slice = slice;
-      if (auto packed = kHasCoarse ? if_agreeing(layer, plan) : std::nullopt) return std::move(*packed);
+    double rounding = is_full_ || !plan.idle.empty() ? error(layer, plan) : 0;
+    if (rounding > allowed_) {
+      plan.slice = kShortSlice;
+      rounding = error(layer, plan);
     }
-    plan.coarse.clear();
-    if (auto packed = plan.idle.empty() ? std::nullopt : if_agreeing(layer, plan)) return std::move(*packed);
-    plan.idle.clear();
-    return pack_layer<T>(part_, layer, plan, tile_);
+    if (rounding > allowed_) {
+      plan.coarse.clear();
+      if (!plan.idle.empty() && error(layer, plan) > allowed_) plan.idle.clear();
+      return;
+    }
+    std::vector<double> weights = sizes_of(by_sums);
+    std::ranges::transform(weights, column_lengths(source.weights), weights.begin(), std::multiplies());
+    for (const int unit : plan.idle) weights[unit] = -1;
+    const Ranking units(weights, source.weights.columns - std::ssize(plan.idle));
+    add_basis(
+        layer, inputs, units, 0, rounding, plan,
+        [&](int64_t rank, int64_t whole) {
+          return (whole + rank) * source.weights.rows + rank * units.size();
+        },
+        [&](int64_t whole, LayerPlan& thin) { thin.loud = units.rising(0, whole); });
+  }
+
+  // The first `whole` of the ranking keep their weights, and `least` always do. cost(rank, whole) counts
+  // multiplications, and split(whole, plan) enters the choice. `rounding` is the error that the plan has
+  // already.
+  template <class Cost, class Split>
+  void add_basis(size_t layer, const Differences& sample, const Ranking& ranking, int64_t least,
+                 double rounding, LayerPlan& plan, Cost cost, Split split) {
+    const int64_t highest = std::min(kHighestRank, std::ssize(sample.mean()) / 2) / kRankStep * kRankStep;
+    const Matrix basis = sample.basis(highest, layer == 0);
+    std::vector<double> residuals;
+    for (int64_t rank = kRankStep; rank <= highest; rank += kRankStep)
+      residuals.push_back(sample.residual(basis, rank));
+    const double allowed = std::hypot(rounding, is_full_ ? 0.7 * allowed_ : allowed_);
+    int64_t cheapest = cost(0, ranking.size()) * 9 / 10 - kBasisOverhead;
+    // The error is about the residual times the tail times a factor, which each trial corrects.
+    double limit = 2 * allowed_;
+    for (int tries = 0; tries < kMostBasisTries; ++tries) {
+      int64_t rank = 0, whole = 0, lowest = cheapest;
+      for (int64_t tried = kRankStep; tried <= highest; tried += kRankStep) {
+        int64_t kept = least;
+        while (kept < ranking.size() && residuals[tried / kRankStep - 1] * ranking.tails[kept] > limit)
+          kept += tile_.float_lanes;
+        if (kept < ranking.size() && cost(tried, kept) < lowest)
+          std::tie(rank, whole, lowest) = std::tuple(tried, kept, cost(tried, kept));
+      }
+      if (rank == 0 && tries > 0) return;
+      if (rank == 0) {
+        limit *= 8;
+        continue;
+      }
+      LayerPlan thin = plan;
+      split(whole, thin);
+      thin.basis = {rank, basis.columns, {basis.values.begin(), basis.values.begin() + rank * basis.columns}};
+      const double residual = residuals[rank / kRankStep - 1];
+      // The kernels find the residual from a difference of squares in float32.
+      thin.residual = std::hypot(kMargin * residual, 1e-3 * sample.radius());
+      const double found = error(layer, thin);
+      if (found <= allowed) {
+        plan = std::move(thin);
+        cheapest = lowest;
+      }
+      limit = residual * ranking.tails[whole] * std::min(0.85 * allowed / found, 4.0);
+    }
   }
 
   const Part& part_;
-  size_t index_;
+  const std::vector<LayerSample>& samples_;
+  bool is_full_;
+  double allowed_;
   const Tile& tile_;
-  const Attempt<T>& attempt_;
-  const Trial& plain_;
-  PackedRecipe<T> tried_;
+  const Attempt& attempt_;
+  const std::vector<double>& expected_;
+  PackedRecipe<double> recipe_;
+  PackedPart<double>& tried_;
 };
 
 }  // namespace
 
-template <class T>
-PackedRecipe<T> tune(const Recipe& recipe, bool is_reduced, const Tile& tile, const Attempt<T>& attempt) {
+RecipePlan tune(const Recipe& recipe, bool is_reduced, Precision precision, const Tile& tile,
+                const Attempt& attempt) {
   const Trial plain = attempt({});
-  PackedRecipe<T> tuned(plain.inputs.size());
-  for (size_t index = 0; index < tuned.size(); ++index) {
-    const Part& part = recipe.parts[index];
+  RecipePlan plan(recipe.parts.size());
+  for (size_t index = 0; index < plain.layers.size(); ++index) {
     // It takes a second layer to see whether an atom is usual.
-    if (part.terms.empty() || part.hidden.size() < 2) continue;
-    Tuner<T> tuner(recipe, index, tile, attempt, plain);
-    if (is_reduced) tuned[index].terms = tuner.terms();
-    tuned[index].net = tuner.net();
+    if (recipe.parts[index].terms.empty() || recipe.parts[index].hidden.size() < 2) continue;
+    Tuner tuner(recipe, index, precision, tile, attempt, plain);
+    if (is_reduced && precision == Precision::full) plan[index].fine_channels = tuner.fine_channels();
+    plan[index].layers = tuner.layers();
   }
-  return tuned;
+  return plan;
 }
-
-template PackedRecipe<float> tune(const Recipe&, bool, const Tile&, const Attempt<float>&);
-template PackedRecipe<double> tune(const Recipe&, bool, const Tile&, const Attempt<double>&);
 
 }  // namespace dptab::cpu

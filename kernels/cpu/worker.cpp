@@ -15,25 +15,33 @@ double cutoff_of(const Element& element, const Recipe& recipe) {
   return cutoff;
 }
 
-// Counted as operations in T, of which one in float32 costs half.
-template <class T>
-double operations_of(const PackedNet<T>& net) {
-  int64_t halves = 0;
-  for (const PackedLayer<T>& layer : net)
-    halves += layer.units * (2 * layer.forward.depth + layer.coarse_forward.depth);
-  return static_cast<double>(halves);
+// A row is too short for the processor to see it coming. A bad count or address does no harm here.
+void fetch_row(const NeighborList& list, int center) {
+  const auto row = reinterpret_cast<uintptr_t>(list.rows[center]);
+  for (int entry = 0; entry < std::min(list.counts[center], 512); entry += 16)
+    __builtin_prefetch(reinterpret_cast<const void*>(row + entry * sizeof(int)));
 }
 
-template <class T>
-InputStatistics statistics_of(const Rows<T>& values, int64_t rows, int64_t columns) {
-  InputStatistics result{std::vector<double>(columns), std::vector<double>(columns)};
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t column = 0; column < columns; ++column) {
-      result.means[column] += values[row][column] / static_cast<double>(rows);
-      result.largest[column] = std::max<double>(result.largest[column], std::abs(values[row][column]));
+// Moves each neighbour by a few percent of its distance, as far as the tables reach. A centre's pairs in all
+// terms move alike.
+void shake(const Recipe& recipe, double cutoff, Pairs& pairs) {
+  constexpr double kShare = 0.025;
+  for (int center = 0; center < pairs.centers(); ++center) {
+    for (int element = 0; element < pairs.elements; ++element) {
+      for (int64_t pair = pairs.begin(center, element); pair < pairs.begin(center, element + 1); ++pair) {
+        uint64_t bits = (uint64_t{1} + center) << 32 | pairs.atoms[pair];
+        double d[3];
+        for (int p = 0; p < 3; ++p) {
+          bits = (bits ^ bits >> 29) * 0xbf58476d1ce4e5b9;
+          d[p] = pairs.d[p][pair] + kShare * pairs.r[pair] * (static_cast<double>(bits >> 40) * 0x1p-23 - 1);
+        }
+        const double r = std::sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
+        if (r < recipe.closest[element] || r > cutoff) continue;
+        pairs.r[pair] = r;
+        for (int p = 0; p < 3; ++p) pairs.d[p][pair] = d[p];
+      }
     }
   }
-  return result;
 }
 
 void add(Virial& sum, const Virial& virial) {
@@ -52,18 +60,31 @@ void add(Totals& sum, const Totals& totals) {
 }  // namespace
 
 template <class T>
-Fault Worker<T>::run(Block<T>& block, Step& step) {
-  if (const Fault fault = compute(block, step, nullptr); fault.kind) return fault;
-  if (block.element->short_range) blend_.blend(*block.element->short_range, short_pairs_, energies_);
-  const Fault fault = flush(*block.element, step);
+Fault Worker<T>::run(const Block<T>& block, Step& step) {
+  clock.start();
+  if (const Fault fault = gather(block, step); fault.kind) return fault;
+  const std::optional<ShortRange>& short_range = block.element->short_range;
+  if (short_range) {
+    if (const Fault fault = blend_.weigh(*short_range, short_pairs_, centers_, shares_); fault.kind)
+      return fault;
+  }
+  clock.lap(StageClock::neighbors);
+  evaluate(block, step.atoms, nullptr);
+  drop_strays(*block.element);
+  if (short_range) blend_.blend(*short_range, short_pairs_, energies_);
+  const Fault fault = flush(block, step);
   clock.lap(StageClock::forces);
   return fault;
 }
 
 template <class T>
-Trial Worker<T>::attempt(Block<T> block, const Step& step) {
+Trial Worker<T>::attempt(const Block<T>& block, const Step& step) {
+  if (const Fault fault = gather(block, step); fault.kind) throw_fault(fault, step.atoms);
+  for (size_t index = 0; const Part& part : block.recipe->parts) {
+    for (const Term& term : part.terms) shake(*block.recipe, term.selection.cutoff, states_[index++].pairs);
+  }
   Trial trial;
-  if (const Fault fault = compute(block, step, &trial); fault.kind) throw_fault(fault, step.atoms);
+  evaluate(block, step.atoms, block.tuned->empty() ? &trial : nullptr);
   trial.results = energies_;
   for (const TermState<T>& state : states_) {
     const Pairs& pairs = state.pairs;
@@ -79,40 +100,6 @@ Trial Worker<T>::attempt(Block<T> block, const Step& step) {
   return trial;
 }
 
-// Leaves the recipe's energies in energies_, and its gradients in the pairs.
-template <class T>
-Fault Worker<T>::compute(Block<T>& block, const Step& step, Trial* trial) {
-  clock.start();
-  if (const Fault fault = gather(block, step); fault.kind) return fault;
-  energies_.assign(centers_.size(), block.recipe->bias);
-  shares_.assign(centers_.size(), 1);
-  if (const std::optional<ShortRange>& short_range = block.element->short_range) {
-    if (const Fault fault = blend_.weigh(*short_range, short_pairs_, centers_, shares_); fault.kind)
-      return fault;
-  }
-  clock.lap(StageClock::neighbors);
-  for (size_t index = 0, first = 0; index < block.plain->size() && !centers_.empty(); ++index) {
-    const PackedPart<T>& plain = (*block.plain)[index];
-    const PackedPart<T>& tuned = block.tuned->empty() ? plain : (*block.tuned)[index];
-    const Part& part = *plain.source;
-    const std::span<const PackedTerm<T>> terms = tuned.terms.empty() ? plain.terms : tuned.terms;
-    const std::span<TermState<T>> states = states_.subspan(first, terms.size());
-    first += terms.size();
-
-    for (size_t term = 0; term < terms.size(); ++term) kernels_.describe(terms[term], states[term], samples_);
-    const PackedNet<T>* net = tuned.net.empty() ? &plain.net : &tuned.net;
-    if (!fit(part, *net, terms, states, step.atoms, trial)) {
-      block.stray = centers_[net_.spreads.back().row];
-      net = &plain.net;
-      fit(part, *net, terms, states, step.atoms, nullptr);
-    }
-    for (size_t term = 0; term < terms.size(); ++term)
-      kernels_.pull(terms[term], states[term], net->front().runs[term], samples_, inputs_);
-    clock.lap(StageClock::tables_back);
-  }
-  return {};
-}
-
 template <class T>
 Fault Worker<T>::gather(const Block<T>& block, const Step& step) {
   size_t terms = 0;
@@ -126,7 +113,8 @@ Fault Worker<T>::gather(const Block<T>& block, const Step& step) {
   totals_ = {};
 
   const double cutoff = cutoff_of(*block.element, *block.recipe);
-  for (const int center : block.centers) {
+  for (const int& center : block.centers) {
+    if (&center != &block.centers.back()) fetch_row(step.neighbors, (&center)[1]);
     if (const Fault fault =
             kernels_.find(step.sites, step.neighbors, center, cutoff, block.recipe->closest, surroundings_);
         fault.kind)
@@ -149,37 +137,76 @@ Fault Worker<T>::gather(const Block<T>& block, const Step& step) {
     totals_.close_neighbors += surroundings_.count_within(step.potential.training_distance());
     totals_.closest = std::min(totals_.closest, surroundings_.nearest);
   }
+  if (block.is_repeat) totals_ = {};
+  energies_.assign(centers_.size(), block.recipe->bias);
+  shares_.assign(centers_.size(), 1);
+  net_.strays.assign(centers_.size(), false);
   return {};
 }
 
+// Adds the recipe's energies to energies_, and leaves its gradients in the pairs.
 template <class T>
-bool Worker<T>::fit(const Part& part, const PackedNet<T>& net, std::span<const PackedTerm<T>> terms,
-                    std::span<TermState<T>> states, const Atoms& atoms, Trial* trial) {
-  const int64_t rows = std::ssize(centers_);
-  const PackedLayer<T>& first = net.front();
-  const int64_t parameters = first.source->weights.rows - part.features;
-  inputs_.fine.reshape(rows + 1, first.forward.depth);
-  inputs_.coarse.reshape(rows + 1, first.coarse_forward.depth);
-  for (size_t term = 0; term < terms.size(); ++term)
-    kernels_.feed(terms[term], states[term], first, term, samples_, inputs_);
-  for (int64_t row = 0; parameters > 0 && row < rows; ++row) {
-    T* next = std::copy(atoms.frame_parameters.begin(), atoms.frame_parameters.end(),
-                        inputs_.fine[row] + first.forward.depth - parameters);
-    const int64_t own = parameters - std::ssize(atoms.frame_parameters);
-    if (own > 0) std::copy_n(atoms.atom_parameters[centers_[row]].begin(), own, next);
+void Worker<T>::evaluate(const Block<T>& block, const Atoms& atoms, Trial* trial) {
+  for (size_t index = 0, first = 0; index < block.plain->size() && !centers_.empty(); ++index) {
+    const PackedPart<T>& plain = (*block.plain)[index];
+    const PackedPart<T>& tuned = block.tuned->empty() ? plain : (*block.tuned)[index];
+    const std::span<const PackedTerm<T>> terms = tuned.terms.empty() ? plain.terms : tuned.terms;
+    const PackedNet<T>& net = tuned.net.empty() ? plain.net : tuned.net;
+    const std::span<TermState<T>> states = states_.subspan(first, terms.size());
+    first += terms.size();
+
+    feed(*plain.source, net.front(), terms, states, atoms);
+    clock.lap(StageClock::tables);
+    net_.samples = trial ? &trial->layers.emplace_back() : nullptr;
+    kernels_.fit(*plain.source, net, shares_, net_, inputs_, energies_);
+    for (const PackedLayer<T>& layer : net)
+      clock.fitting_operations +=
+          static_cast<double>(centers_.size()) * (terms.empty() ? 2 : 4) * layer.multiplications();
+    clock.lap(StageClock::fitting);
+    for (size_t term = 0; term < terms.size(); ++term)
+      kernels_.pull(terms[term], states[term], net.front().runs[term], samples_, inputs_);
+    clock.lap(StageClock::tables_back);
   }
-  if (trial) trial->inputs.push_back(statistics_of(inputs_.fine, rows, first.forward.depth));
-  clock.lap(StageClock::tables);
-  const bool holds = kernels_.fit(part, net, shares_, net_, inputs_, energies_);
-  if (trial) trial->spreads.push_back(net_.spreads);
-  if (holds)
-    clock.fitting_operations += static_cast<double>(rows) * (terms.empty() ? 1 : 2) * operations_of(net);
-  clock.lap(StageClock::fitting);
-  return holds;
 }
 
 template <class T>
-Fault Worker<T>::flush(const Element& element, Step& step) {
+void Worker<T>::feed(const Part& part, const PackedLayer<T>& first, std::span<const PackedTerm<T>> terms,
+                     std::span<TermState<T>> states, const Atoms& atoms) {
+  const int64_t rows = std::ssize(centers_);
+  const int64_t parameters = first.source->weights.rows - part.features;
+  inputs_.fine.reshape(rows + 1, first.fine.inputs());
+  inputs_.coarse.reshape(rows + 1, Size(first.coarse.inputs()) + first.thin.inputs());
+  for (size_t term = 0; term < terms.size(); ++term) {
+    kernels_.describe(terms[term], states[term], samples_);
+    kernels_.feed(terms[term], states[term], first, term, samples_, inputs_);
+  }
+  for (int64_t row = 0; parameters > 0 && row < rows; ++row) {
+    T* next = std::copy(atoms.frame_parameters.begin(), atoms.frame_parameters.end(),
+                        inputs_.fine[row] + first.fine.inputs() - parameters);
+    const int64_t own = parameters - std::ssize(atoms.frame_parameters);
+    if (own > 0) std::copy_n(atoms.atom_parameters[centers_[row]].begin(), own, next);
+  }
+}
+
+// A centre for which the tuned recipe does not hold adds nothing now, and runs again later.
+template <class T>
+void Worker<T>::drop_strays(const Element& element) {
+  strays_.clear();
+  for (int index = 0; index < std::ssize(centers_); ++index) {
+    if (!net_.strays[index]) continue;
+    strays_.push_back(centers_[index]);
+    energies_[index] = -element.bias;
+    if (element.short_range) blend_.drop(short_pairs_, index);
+    for (TermState<T>& state : states_) {
+      for (Aligned<double>& gradient : state.pairs.gradient)
+        std::fill(gradient.begin() + state.pairs.begin(index), gradient.begin() + state.pairs.end(index), 0);
+    }
+  }
+}
+
+template <class T>
+Fault Worker<T>::flush(const Block<T>& block, Step& step) {
+  const Element& element = *block.element;
   for (size_t index = 0; index < centers_.size(); ++index) {
     totals_.energy += energies_[index] += element.bias;
     if (!std::isfinite(totals_.energy)) return {Fault::energy, centers_[index]};
@@ -202,6 +229,7 @@ Fault Worker<T>::flush(const Element& element, Step& step) {
   }
   add(step.totals, totals_);
   step.deferred.insert(step.deferred.end(), deferred_.begin(), deferred_.end());
+  step.strays.insert(step.strays.end(), strays_.begin(), strays_.end());
   return {};
 }
 

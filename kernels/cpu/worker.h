@@ -24,6 +24,7 @@ struct Step {
   std::mutex mutex{};          // guards the outputs and all below
   Totals totals{};             // in eV
   std::vector<int>& deferred;  // centres that need a later recipe
+  std::vector<int>& strays;    // centres that need their recipe plain
 };
 
 // Centres of one element, and the recipe to try for them.
@@ -34,7 +35,7 @@ struct Block {
   const PackedRecipe<T>* plain;
   const PackedRecipe<T>* tuned;  // may be empty
   std::span<const int> centers;
-  int stray = -1;  // set by the worker: a centre outside the tuned recipe's reach
+  bool is_repeat = false;  // its neighbours have been counted
 };
 
 class StageClock {
@@ -64,25 +65,26 @@ class Worker {
  public:
   explicit Worker(const Kernels<T>& kernels) : kernels_(kernels) {}
 
-  Fault run(Block<T>& block, Step& step);
+  Fault run(const Block<T>& block, Step& step);
 
-  // Evaluates centres that have run in this step, and leaves the step's outputs alone.
-  Trial attempt(Block<T> block, const Step& step);
+  // Evaluates centres that have run in this step, with their neighbours shaken as by the steps to come.
+  Trial attempt(const Block<T>& block, const Step& step);
 
   StageClock clock;
 
  private:
-  Fault compute(Block<T>& block, const Step& step, Trial* trial);
   Fault gather(const Block<T>& block, const Step& step);
-  // Returns whether the net holds for all centres.
-  bool fit(const Part& part, const PackedNet<T>& net, std::span<const PackedTerm<T>> terms,
-           std::span<TermState<T>> states, const Atoms& atoms, Trial* trial);
-  Fault flush(const Element& element, Step& step);
+  void evaluate(const Block<T>& block, const Atoms& atoms, Trial* trial);
+  void feed(const Part& part, const PackedLayer<T>& first, std::span<const PackedTerm<T>> terms,
+            std::span<TermState<T>> states, const Atoms& atoms);
+  void drop_strays(const Element& element);
+  Fault flush(const Block<T>& block, Step& step);
 
   Kernels<T> kernels_;
   Surroundings surroundings_;
   std::vector<int> centers_;  // those of the block that the recipe serves
   std::vector<int> deferred_;
+  std::vector<int> strays_;
   std::vector<double> energies_;  // by centre
   std::vector<double> shares_;    // by centre: how much the recipe counts
   Totals totals_;

@@ -17,7 +17,7 @@ namespace {
 // The largest error that the probes may show, in eV/A.
 constexpr double kFullError = 5e-8;
 constexpr double kMixedError = 5e-6;
-constexpr double kWorthwhileCost = 0.95;
+constexpr double kWorthwhileCost = 0.98;
 // The share of that which dropped features may take. Coarser tables get the rest.
 constexpr double kShareOfFeatures = 0.75;
 constexpr int kMostTries = 6;
@@ -146,29 +146,23 @@ double cost(const Recipe& recipe) {
   return total;
 }
 
-struct Found {
-  Recipe recipe;
-  double level = 0;
-};
-
 // Looks for the highest level, up to `highest`, at which the recipe that `make` gives is within `allowed`.
 template <class Make>
-std::optional<Found> loosest(const Probes& probes, double allowed, double level, double highest, Make make) {
-  std::optional<Found> best;
+std::optional<Recipe> loosest(const Probes& probes, double allowed, double level, double highest, Make make) {
+  std::optional<Recipe> best;
+  double passed = 0;
   double failed = INFINITY;
   for (int tries = 0; tries < kMostTries; ++tries) {
     Recipe recipe = make(level);
     const double error = probes.error(recipe);
-    if (error <= allowed) {
-      best = {std::move(recipe), level};
-    } else {
-      failed = level;
-    }
-    if (best && (best->level >= highest || failed < 2.5 * best->level)) break;
+
+    (error <= allowed ? passed : failed) = level;
+    if (error <= allowed && (!best || cost(recipe) <= cost(*best))) best = std::move(recipe);
+    if (passed >= highest || failed < 2.5 * passed) break;
     // The error is about proportional to the level.
     level = !best                ? level * std::clamp(0.7 * allowed / error, 1e-2, 0.25)
             : std::isinf(failed) ? std::min(highest, 4 * level)
-                                 : std::sqrt(best->level * failed);
+                                 : std::sqrt(passed * failed);
   }
   return best;
 }
@@ -187,7 +181,7 @@ std::optional<Recipe> reduced(const Recipe& plain, const Target& target, const P
   }
   // Probes that would allow higher levels than these have saturated the net.
   const double highest_cut = allowed / 25;
-  const std::optional<Found> few =
+  const std::optional<Recipe> few =
       loosest(probes, kShareOfFeatures * allowed, highest_cut / 4, highest_cut, [&](double cut) {
         Recipe recipe{plain.closest, {}, plain.bias};
         for (size_t index = 0; index < plain.parts.size(); ++index)
@@ -195,15 +189,15 @@ std::optional<Recipe> reduced(const Recipe& plain, const Target& target, const P
         return recipe;
       });
   if (!few) return std::nullopt;
-  std::optional<Found> coarse = loosest(probes, allowed, allowed, 64 * allowed, [&](double level) {
-    Recipe recipe = few->recipe;
+  std::optional<Recipe> coarse = loosest(probes, allowed, allowed, 64 * allowed, [&](double level) {
+    Recipe recipe = *few;
     for (size_t part = 0; part < recipe.parts.size(); ++part) {
       for (size_t index = 0; Term & term : recipe.parts[part].terms)
         refit(term, channel_weights(candidates[part][index++], term.channels, level), target.closest);
     }
     return recipe;
   });
-  return coarse ? std::move(coarse->recipe) : few->recipe;
+  return coarse ? coarse : few;
 }
 
 }  // namespace

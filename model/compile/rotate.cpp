@@ -143,11 +143,8 @@ Matrix best_turn(const Rotation& rotation, int old_axes) {
 
 // Root mean squares.
 std::vector<double> column_sizes(const Matrix& matrix) {
-  const Matrix columns = transposed(matrix);
-  std::vector<double> sizes;
-  for (int64_t column = 0; column < columns.rows; ++column)
-    sizes.push_back(
-        std::sqrt(dot(columns[column], columns[column]) / std::max(1.0, static_cast<double>(matrix.rows))));
+  std::vector<double> sizes = column_lengths(matrix);
+  for (double& size : sizes) size /= std::sqrt(std::max<int64_t>(matrix.rows, 1));
   return sizes;
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
-#include <optional>
-#include <utility>
 
 #include "model/algebra.h"
 
@@ -12,9 +10,7 @@ namespace dptab::model {
 namespace {
 
 constexpr int kMostRows = 1 << 15;
-constexpr int kMostTries = 16 * kMostRows;
-constexpr int kMostWidenings = 4;
-constexpr double kSpent = 3;  // a row within this factor of its tolerance could be only a little wider
+constexpr int kMostTries = 8 * kMostRows;
 // Relative to its position, a row this narrow cannot tell on which side of a kink its points fall.
 constexpr double kNarrowest = 1e-9;
 // In a narrower row, the rounding of its end values would spoil its slope.
@@ -70,6 +66,7 @@ struct Row {
   double low = 0;
   Matrix coefficients;
   double error = 0;
+  double spare = 0;  // the tolerance over the error
 };
 
 Row fit_row(const Curve& curve, const Scheme& scheme, double low, double high) {
@@ -106,6 +103,8 @@ Row fit_row(const Curve& curve, const Scheme& scheme, double low, double high) {
   if (curve.is_weighted) size = {1, 1 / length};
   row.error = std::max(error.value / std::max(size.value, size.slope * std::min(half, length)),
                        error.slope / std::max(size.slope, size.value / length));
+  if (high - low < kNarrowest * std::max(1.0, std::abs(high))) row.error = 0;
+  row.spare = curve.tolerance(middle) / std::max(row.error, 1e-300);
   return row;
 }
 
@@ -120,6 +119,17 @@ double row_start(const Curve& curve, double high, double width) {
   return seam != curve.seams.end() && *seam < high ? *seam : low;
 }
 
+// By bisection, since an error that is mostly noise does not say how wide a row could be.
+void widen(const Curve& curve, const Scheme& scheme, double high, Row& row) {
+  for (double factor = 1.4; factor > 1.05;) {
+    const double low = row_start(curve, high, factor * (high - row.low));
+    if (low >= row.low) return;
+    Row wider = fit_row(curve, scheme, low, high);
+    if (wider.spare < 1 || factor < 1.4) factor = std::sqrt(factor);
+    if (wider.spare >= 1) row = std::move(wider);
+  }
+}
+
 }  // namespace
 
 Tabulated tabulate(Curve curve, int powers) {
@@ -129,27 +139,23 @@ Tabulated tabulate(Curve curve, int powers) {
   std::vector<Row> rows;  // falling
   double high = curve.breaks.back();
   double width = high / 2;
-  std::optional<Row> accepted;  // the widest so far that ends at `high`
-  for (int tries = 0, widenings = 0; high > curve.breaks.front(); ++tries) {
+  for (int tries = 0; high > curve.breaks.front(); ++tries) {
     require(std::ssize(rows) < kMostRows && tries < kMostTries, "its embedding is too rough to tabulate in ",
             kMostRows, " rows");
-    const double low = row_start(curve, high, width);
-    double spare = 0;
-    if (!accepted || low < accepted->low) {
-      Row row = fit_row(curve, scheme, low, high);
-      if (high - low < kNarrowest * std::max(1.0, std::abs(high))) row.error = 0;
-      spare = curve.tolerance((low + high) / 2) / std::max(row.error, 1e-300);
-      const double safety = curve.is_weighted ? 0.97 : 0.9;
-      const double suited = (high - low) * std::clamp(safety * std::pow(spare, 1. / powers), 0.25, 2.0);
-      // A row that a break cut short says little about the next.
-      width = spare > 1e3 ? std::max(width, suited) : suited;
-      if (spare >= 1) accepted = std::move(row);
-    }
-    if (!accepted || (curve.is_weighted && (spare < 1 || spare > kSpent) && ++widenings < kMostWidenings))
+    Row row = fit_row(curve, scheme, row_start(curve, high, width), high);
+    const double suited = (high - row.low) * std::clamp(0.9 * std::pow(row.spare, 1. / powers), 0.25, 2.0);
+    if (row.spare < 1) {
+      width = suited;
       continue;
-    high = accepted->low;
-    rows.push_back(*std::exchange(accepted, std::nullopt));
-    widenings = 0;
+    }
+    // A row that a break cut short says little about the next.
+    width = row.spare > 1e3 ? std::max(width, suited) : suited;
+    if (curve.is_weighted) {
+      widen(curve, scheme, high, row);
+      width = high - row.low;
+    }
+    high = row.low;
+    rows.push_back(std::move(row));
   }
 
   Tabulated result;

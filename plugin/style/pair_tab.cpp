@@ -221,14 +221,11 @@ double PairTab::common_scale() const {
   return *scale;
 }
 
-bool PairTab::in_dynamics() const {
-  return update->whichflag == 1 && update->nsteps > 0 && !takes_differences_;
-}
-
 Frame PairTab::frame() const {
   Frame current = current_frame(lmp, *list, element_of_type());
   parameters_->attach(current.atoms);
-  current.atoms.in_dynamics = in_dynamics();
+  const bool is_dynamics = update->whichflag == 1;
+  current.atoms.steps = is_dynamics && !takes_differences_ ? update->nsteps : 0;
   current.units = units_;
   return current;
 }

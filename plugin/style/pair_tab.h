@@ -41,7 +41,6 @@ class PairTab final : public LAMMPS_NS::Pair, private StepListener {
   void check_masses();
   void start_run();
   double common_scale() const;
-  bool in_dynamics() const;
   Frame frame() const;
   Outputs outputs();
   void tally(const Totals& totals);

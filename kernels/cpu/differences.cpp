@@ -1,0 +1,71 @@
+#include "kernels/cpu/differences.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+namespace dptab::cpu {
+namespace {
+
+constexpr int kPowerSteps = 2;
+
+// A row that depends on the earlier ones becomes zero.
+void orthonormalize(Matrix& basis, int64_t row) {
+  const double before = dot(basis[row], basis[row]);
+  // The second pass removes what rounding left of the first.
+  for (int64_t earlier = 0; earlier < 2 * row; ++earlier)
+    add_scaled(basis[row], -dot(basis[row], basis[earlier % row]), basis[earlier % row]);
+  const double after = dot(basis[row], basis[row]);
+  const double factor = after > 1e-24 * before && after > 1e-200 ? 1 / std::sqrt(after) : 0;
+  for (double& value : basis[row]) value *= factor;
+}
+
+}  // namespace
+
+Differences::Differences(Matrix sample) : rows_(std::move(sample)), mean_(rows_.columns) {
+  for (int64_t row = 0; row < rows_.rows; ++row)
+    add_scaled(mean_, 1 / static_cast<double>(rows_.rows), rows_[row]);
+  for (int64_t row = 0; row < rows_.rows; ++row) add_scaled(rows_[row], -1, mean_);
+}
+
+std::vector<double> Differences::largest() const {
+  std::vector<double> result(rows_.columns);
+  for (int64_t row = 0; row < rows_.rows; ++row) {
+    for (int64_t column = 0; column < rows_.columns; ++column)
+      result[column] = std::max(result[column], std::abs(rows_(row, column)));
+  }
+  return result;
+}
+
+double Differences::radius() const { return residual({}, 0); }
+
+// Subspace iteration, which leaves the rows nearly in the order of the principal components.
+Matrix Differences::basis(int64_t rank, bool from_mean) const {
+  const int64_t used = rows_.rows - rows_.rows / 3;
+  Matrix basis = Matrix::zeros(rank, rows_.columns);
+  std::vector<double> shares(used);
+  for (int64_t row = 0; row < rank; ++row) {
+    const bool is_mean = from_mean && row == 0;
+    add_scaled(basis[row], 1, is_mean ? mean_ : rows_[row % used]);
+    orthonormalize(basis, row);
+    for (int step = 0; step < kPowerSteps && !is_mean; ++step) {
+      for (int64_t index = 0; index < used; ++index) shares[index] = dot(rows_[index], basis[row]);
+      std::ranges::fill(basis[row], 0);
+      for (int64_t index = 0; index < used; ++index) add_scaled(basis[row], shares[index], rows_[index]);
+      orthonormalize(basis, row);
+    }
+  }
+  return basis;
+}
+
+double Differences::residual(const Matrix& basis, int64_t rank) const {
+  double longest = 0;
+  for (int64_t row = 0; row < rows_.rows; ++row) {
+    double left = dot(rows_[row], rows_[row]);
+    for (int64_t along = 0; along < rank; ++along) left -= std::pow(dot(rows_[row], basis[along]), 2);
+    longest = std::max(longest, left);
+  }
+  return std::sqrt(longest);
+}
+
+}  // namespace dptab::cpu
