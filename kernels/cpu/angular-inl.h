@@ -45,16 +45,15 @@ class AngularCenter {
   }
 
   void add_to(T* sums) {
-    for_each_batch([&](const PackedTable<T>& table, const Batch& batch) HWY_ATTR {
-      sum_table<1, kPowers>(term_, table, scratch_.x.data(), kSlack, batch.samples, scratch_, sums);
-    });
+    for_each_batch([&](const Samples<T>& samples, const Batch& /*batch*/)
+                       HWY_ATTR { sum_table<1, kPowers>(term_, samples, kSlack, scratch_, sums); });
   }
 
   // From scratch.gradient to the pairs' gradients.
   void pull() {
     for (int c = 0; c < 4; ++c) std::fill_n(by(c), count_, 0);
-    for_each_batch([&](const PackedTable<T>& table, const Batch& batch) HWY_ATTR {
-      contract_table<1, kPowers>(term_, table, scratch_.x.data(), kSlack, batch.samples, scratch_);
+    for_each_batch([&](const Samples<T>& samples, const Batch& batch) HWY_ATTR {
+      contract_table<1, kPowers>(term_, samples, kSlack, scratch_);
       for (int64_t j = batch.first, sample = 0; j < batch.last;
            sample += batch.others_end - batch.others_begin(j), ++j) {
         pull_pairs(j, batch.others_begin(j), batch.others_end, sample);
@@ -105,7 +104,9 @@ class AngularCenter {
           for (; j < begin(element + 1) && batch.samples < kBatch; batch.last = ++j) {
             batch.samples += sample_pairs(j, batch.others_begin(j), batch.others_end, batch.samples);
           }
-          work(table, batch);
+          const Samples<T> samples(table, scratch_.places, 0, batch.samples);
+          locate(samples, scratch_.x.data());
+          work(samples, batch);
         }
       }
     }

@@ -39,6 +39,17 @@ std::vector<double> Differences::largest() const {
 
 double Differences::radius() const { return residual({}, 0); }
 
+double Differences::radius(std::span<const int> columns, const Matrix& weights) const {
+  double longest = 0;
+  for (int64_t row = 0; row < rows_.rows; ++row) {
+    std::vector<double> product(weights.columns);
+    for (int64_t index = 0; index < weights.rows; ++index)
+      add_scaled(product, rows_(row, columns[index]), weights[index]);
+    longest = std::max(longest, dot(product, product));
+  }
+  return std::sqrt(longest);
+}
+
 // Subspace iteration, which leaves the rows nearly in the order of the principal components.
 Matrix Differences::basis(int64_t rank, bool from_mean) const {
   const int64_t used = rows_.rows - rows_.rows / 3;

@@ -15,6 +15,8 @@ class Differences {
   const std::vector<double>& mean() const { return mean_; }
   std::vector<double> largest() const;  // by column, in magnitude
   double radius() const;
+  // The longest product of a difference's chosen columns with the weights, [chosen column][any].
+  double radius(std::span<const int> columns, const Matrix& weights) const;
 
   // Orthonormal rows that take in as much of the differences as they can, the most first. With `from_mean`,
   // the first lies along the mean. A third of the sample is left out, so that residual() holds for new rows

@@ -62,12 +62,12 @@ HWY_INLINE void pull_runs(std::span<const Run> runs, const T* sums, int64_t stri
                           T* gradient, Wide* by_axis) {
   const Tag<T> d;
   const hn::RebindToSigned<Tag<T>> whole;
-  for (const Run run : runs) {
-    hn::Vec<Tag<T>> axis[kSums], along[kSums];
-    DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
-      axis[c] = hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
-      along[c] = hn::Zero(d);
-    }
+  hn::Vec<Tag<T>> axis[kSums], along[kSums];
+  DPTAB_UNROLL for (int c = 0; c < kSums; ++c) along[c] = hn::Zero(d);
+  for (size_t index = 0; index < runs.size(); ++index) {
+    const Run run = runs[index];
+    DPTAB_UNROLL for (int c = 0; c < kSums; ++c) axis[c] =
+        hn::Set(d, kSums == 1 ? 1 : sums[c * stride + run.axis]);
     const int64_t start = run.first & -kLanes<T>;
     const auto before = hn::Set(whole, run.first - 1), end = hn::Set(whole, run.first + run.count);
     auto place = hn::Add(hn::Iota(whole, 0), hn::Set(whole, start));
@@ -82,9 +82,10 @@ HWY_INLINE void pull_runs(std::span<const Run> runs, const T* sums, int64_t stri
       }
       place = hn::Add(place, hn::Set(whole, kLanes<T>));
     }
-    if constexpr (kSums > 1) {
-      DPTAB_UNROLL for (int c = 0; c < kSums; ++c) by_axis[run.axis * kSums + c] +=
-          hn::GetLane(hn::SumOfLanes(d, along[c]));
+    if (kSums == 1 || (index + 1 < runs.size() && runs[index + 1].axis == run.axis)) continue;
+    DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
+      by_axis[run.axis * kSums + c] += hn::GetLane(hn::SumOfLanes(d, along[c]));
+      along[c] = hn::Zero(d);
     }
   }
 }

@@ -149,8 +149,10 @@ class NetPass {
   Strided<float> coarse_features() {
     const PackedLayer<T>& layer = net_.front();
     const int64_t slight = layer.coarse.inputs();
-    multiply(strided(inputs_.coarse, slight), rows_, layer.thin.forward, {},
-             strided(inputs_.coarse, slight - layer.rank));
+    const Strided<float> along = strided(inputs_.coarse, slight - layer.rank);
+    multiply(strided(inputs_.coarse, slight), rows_, layer.thin.forward, {}, along);
+    for (int64_t row = 0; layer.rank > 0 && row < rows_; ++row)
+      scratch_.strays[row] |= square_of(along[row], layer.rank) > layer.slight_radius * layer.slight_radius;
     return strided(inputs_.coarse);
   }
 

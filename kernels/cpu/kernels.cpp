@@ -22,15 +22,7 @@ namespace dptab::cpu::HWY_NAMESPACE {
 
 template <class T>
 Kernels<T> kernels() {
-  return {{kLanes<double>, kLanes<float>, kTileVectors},
-          find_neighbors,
-          select_neighbors,
-          describe<T>,
-          feed<T>,
-          fit<T>,
-          pull<T>,
-          virial,
-          spin<T>};
+  return {kTile, find_neighbors, select_neighbors, describe<T>, feed<T>, fit<T>, pull<T>, virial, spin<T>};
 }
 
 InstructionSet instruction_set() {

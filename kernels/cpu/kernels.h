@@ -17,20 +17,32 @@ struct Inputs {
   Rows<float> coarse;  // as in PackedLayer
 };
 
+// Where samples lie in a table. A sample is a point at which a table is read.
+template <class T>
+struct Places {
+  std::vector<int> rows;
+  Aligned<T> t;
+
+  void reserve(Size count) {
+    room_for(rows, count);
+    room_for(t, count);
+  }
+};
+
 // What a term keeps between its two passes.
 template <class T>
 struct TermState {
   Pairs pairs;
-  Aligned<T> sums;  // [centre][c][padded channel]
+  Places<T> places;  // by pair, unless the term is angular
+  Aligned<T> sums;   // [centre][c][padded channel]
 };
 
-// For one centre at a time. A sample is a point at which a table is read.
+// For one centre at a time.
 template <class T>
 struct SampleScratch {
-  Aligned<double> x;         // by sample
-  Aligned<T> weights[4];     // by sample
-  Aligned<T> t;              // by sample
-  std::vector<int> rows;     // by sample
+  Aligned<double> x;      // by sample
+  Aligned<T> weights[4];  // by sample
+  Places<T> places;
   Aligned<T> values;         // [sample][c]: the gradient's polynomial
   Aligned<T> slopes;         // [sample][c], by x
   std::vector<int> touched;  // rows

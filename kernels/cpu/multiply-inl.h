@@ -21,6 +21,7 @@ namespace dptab::cpu::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 #define DPTAB_UNROLL _Pragma("GCC unroll 32")
+#define DPTAB_UNROLL_BY_4 _Pragma("GCC unroll 4")
 
 template <class T>
 using Tag = hn::ScalableTag<T>;
@@ -31,6 +32,7 @@ constexpr int64_t kLanes = hn::MaxLanes(Tag<T>());
 constexpr bool kManyRegisters = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
 constexpr int kTileVectors = kManyRegisters ? 3 : 2;
 constexpr int kTileRows = kManyRegisters ? 8 : 6;
+constexpr Tile kTile{kLanes<double>, kLanes<float>, kTileVectors};
 
 template <class T, class Stored>
 HWY_INLINE void store_as(hn::Vec<Tag<T>> values, Stored* to) {
@@ -68,7 +70,7 @@ class Accumulators {
   // Adds left[kRows][depth] times right[depth][kVectors vectors].
   HWY_INLINE void add_product(const T* left, int64_t left_stride, const T* right, int64_t right_stride,
                               int64_t depth) {
-    _Pragma("GCC unroll 4") for (int64_t k = 0; k < depth; ++k, right += right_stride) {
+    DPTAB_UNROLL_BY_4 for (int64_t k = 0; k < depth; ++k, right += right_stride) {
       hn::Vec<D> across[kVectors];
       DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) across[v] = hn::LoadU(D(), right + v * kStep);
       DPTAB_UNROLL for (int row = 0; row < kRows; ++row) {
@@ -144,12 +146,12 @@ HWY_NOINLINE void multiply_panel(const Product<T, Out> product, int64_t rows, in
   if constexpr (kVectors > 1) {
     if (vectors < kVectors) return multiply_panel<kVectors - 1>(product, rows, vectors);
   }
+  constexpr int kRows = std::min(kTileRows, kTileRows * kTileVectors / kVectors);
   int64_t row = 0;
-  // Two tiles of four rows are faster than a full one and one of two.
-  for (; row + kTileRows <= rows && (kTileRows != 6 || rows - row != 8); row += kTileRows) {
-    multiply_tile<kTileRows, kVectors>(product, row);
-  }
-  for (; row + 4 <= rows; row += 4) multiply_tile<4, kVectors>(product, row);
+  // Two tiles of four rows are faster than one of six and one of two.
+  for (; row + kRows <= rows && (kRows != 6 || rows - row != 8); row += kRows)
+    multiply_tile<kRows, kVectors>(product, row);
+  for (; kRows > 4 && row + 4 <= rows; row += 4) multiply_tile<4, kVectors>(product, row);
   if (row < rows) multiply_tile<2, kVectors>(product, row);
 }
 
@@ -159,24 +161,24 @@ template <class T, class Out>
 void multiply(Strided<T> left, int64_t rows, const Panels<T>& right, Strided<const Out> start,
               Strided<Out> out) {
   constexpr int64_t kWidth = kTileVectors * kLanes<T>;
-  static constexpr Out kZeros[kWidth] = {};
+  static constexpr Out kZeros[kWidth + kLanes<T>] = {};
   rows += rows % 2;
   const T* panel = right.values.data();
   const T* const end = panel + right.values.size();
   for (int64_t first = 0; first < right.depth; first += right.slice, start = constant(out)) {
     const int64_t depth = std::min(right.slice, right.depth - first);
-    for (int64_t column = 0; column < right.columns; column += kWidth) {
-      const int64_t width = std::min(kWidth, right.columns - column);
+    for (int64_t column = 0, width = 0; column < right.columns; column += width) {
+      width = kTile.panel_vectors((right.columns - column) / kLanes<T>) * kLanes<T>;
       const T* next = panel + depth * width;
       const int64_t ahead = std::min<int64_t>(end - next, depth * kWidth) * sizeof(T) / rows;
-      multiply_panel<kTileVectors, T, Out>({{left[0] + first, left.stride},
-                                            panel,
-                                            depth,
-                                            {start.values ? start.values + column : kZeros, start.stride},
-                                            {out.values + column, out.stride},
-                                            next,
-                                            ahead},
-                                           rows, width / kLanes<T>);
+      multiply_panel<kTileVectors + 1, T, Out>({{left[0] + first, left.stride},
+                                                panel,
+                                                depth,
+                                                {start.values ? start.values + column : kZeros, start.stride},
+                                                {out.values + column, out.stride},
+                                                next,
+                                                ahead},
+                                               rows, width / kLanes<T>);
       panel = next;
     }
   }

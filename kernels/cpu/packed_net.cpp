@@ -16,9 +16,9 @@ Panels<T> pack_panels(int64_t depth, int64_t columns, int64_t most_summed, const
   panels.values.resize((Size(depth) * panels.columns).get());
   T* out = panels.values.data();
   for (int64_t top = 0; top < depth; top += slice) {
-    for (int64_t first = 0; first < columns; first += full) {
-      const int64_t width = std::min(full, panels.columns - first);
-      const int64_t filled = std::min(full, columns - first);
+    for (int64_t first = 0, width = 0; first < columns; first += width) {
+      width = tile.panel_vectors((panels.columns - first) / tile.lanes<T>()) * tile.lanes<T>();
+      const int64_t filled = std::min(width, columns - first);
       for (int64_t row = top; row < std::min(top + slice, depth); ++row, out += width) {
         for (int64_t column = 0; column < filled; ++column)
           out[column] = narrow<T>(value(row, first + column));
@@ -97,6 +97,7 @@ std::vector<FeatureRuns> split_runs(const Part& part, const LayerPlan& plan) {
       }
     }
     kinds[1].insert(kinds[1].end(), kinds[2].begin(), kinds[2].end());
+    std::ranges::stable_sort(kinds[1], {}, &Run::axis);
     split.push_back({std::move(kinds[0]), std::move(kinds[1])});
   }
   return split;
@@ -135,14 +136,9 @@ std::vector<double> center(const LayerPlan& plan, bool first, const std::vector<
 
 // `coarse` gains the basis as further inputs. Returns the weights that lead to those.
 Matrix thin_first_layer(const Layer& layer, const LayerPlan& plan, Matrix& coarse) {
-  Matrix thin = Matrix::zeros(plan.slight.size(), plan.basis.rows);
-  for (int64_t input = 0; input < thin.rows; ++input) {
-    for (int64_t along = 0; along < thin.columns; ++along)
-      thin(input, along) = dot(layer.weights[plan.slight[input]], plan.basis[along]);
-  }
   coarse.values.insert(coarse.values.end(), plan.basis.values.begin(), plan.basis.values.end());
   coarse.rows += plan.basis.rows;
-  return thin;
+  return slight_weights(layer, plan);
 }
 
 // `coarse` gets the basis as its only inputs. Returns the weights that lead to those, and to the loud units.
@@ -166,6 +162,15 @@ Matrix thin_later_layer(const Matrix& basis, const std::vector<int>& loud, Matri
 
 }  // namespace
 
+Matrix slight_weights(const Layer& layer, const LayerPlan& plan) {
+  Matrix weights = Matrix::zeros(plan.slight.size(), plan.basis.rows);
+  for (int64_t input = 0; input < weights.rows; ++input) {
+    for (int64_t along = 0; along < weights.columns; ++along)
+      weights(input, along) = dot(layer.weights[plan.slight[input]], plan.basis[along]);
+  }
+  return weights;
+}
+
 template <class T>
 PackedLayer<T> pack_layer(const Part& part, size_t index, const LayerPlan& plan, const Tile& tile) {
   check(plan, part, index);
@@ -176,6 +181,7 @@ PackedLayer<T> pack_layer(const Part& part, size_t index, const LayerPlan& plan,
                         .units = std::ssize(live),
                         .rank = plan.basis.rows,
                         .residual = plan.residual,
+                        .slight_radius = plan.slight_radius,
                         .radius = plan.radius};
   const std::vector<int> fine = all_but(weights.rows, plan.coarse, plan.slight);
   const bool is_whole = std::ssize(fine) == weights.rows && plan.idle.empty();

@@ -9,7 +9,7 @@
 // A fitting net's numbers in the order in which the kernels read them. T is the working precision.
 namespace dptab::cpu {
 
-// [slice of rows][panel][row][column], where a panel is one tile wide; the last of each may be smaller.
+// [slice of rows][panel][row][column], where a panel is one tile wide; the last of each may differ.
 // One panel stays in the first-level cache while a block's rows pass over it.
 template <class T>
 struct Panels {
@@ -54,6 +54,7 @@ struct PackedLayer {
   std::vector<FeatureRuns> runs;  // by term
   Aligned<float> usual_features;  // these two are laid out as the row of coarse inputs
   Aligned<float> usual_by_features;
+  double slight_radius = INFINITY;
 
   // Only in the others.
   double radius = INFINITY;
@@ -73,6 +74,9 @@ struct PackedLayer {
 
 template <class T>
 using PackedNet = std::vector<PackedLayer<T>>;
+
+// [slight input][row of the basis]
+Matrix slight_weights(const Layer& layer, const LayerPlan& plan);
 
 // The result points into the part.
 template <class T>

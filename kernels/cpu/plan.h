@@ -34,7 +34,8 @@ struct LayerPlan {
   double residual = INFINITY;
   std::vector<int>
       slight;  // in the first layer: the inputs that have such weights; they are not among `coarse`
-  std::vector<int> loud;  // later: the units that have not
+  double slight_radius = INFINITY;  // the most that they may add to the sums
+  std::vector<int> loud;            // later: the units that have not
 };
 
 struct PartPlan {

@@ -26,7 +26,7 @@ constexpr int kInterleaved = 4;
 
 template <class T>
 void reserve_rows(const PackedTerm<T>& term, SampleScratch<T>& scratch) {
-  const Size coefficients = Size(term.most_rows) * term.source->sums() * term.source->powers;
+  const Size coefficients = Size(term.most_rows) * std::max(term.source->sums(), 2) * term.source->powers;
   room_for(scratch.touched, term.most_rows);
   room_for(scratch.seen, term.most_rows);
   room_for(scratch.moments, coefficients);
@@ -38,8 +38,7 @@ template <class T>
 void reserve_samples(Size count, SampleScratch<T>& scratch) {
   for (Aligned<T>& weights : scratch.weights) room_for(weights, count);
   room_for(scratch.x, count);
-  room_for(scratch.t, count);
-  room_for(scratch.rows, count);
+  scratch.places.reserve(count);
   room_for(scratch.values, (count + kInterleaved) * 4);
   room_for(scratch.slopes, (count + kInterleaved) * 4);
 }
@@ -65,33 +64,54 @@ HWY_INLINE void count_knots(std::span<const double> inner, const double* x, int6
   }
 }
 
-// Gives each sample its row and t, and returns the rows that have a sample.
+// Some samples of one table, with their places.
 template <class T>
-HWY_NOINLINE std::span<const int> locate(const PackedTable<T>& table, const double* x, int64_t count,
-                                         SampleScratch<T>& scratch) {
-  int* HWY_RESTRICT rows = scratch.rows.data();
-  int* HWY_RESTRICT touched = scratch.touched.data();
-  T* HWY_RESTRICT t = scratch.t.data();
+struct Samples {
+  const PackedTable<T>& table;
+  int64_t count;
+  int* rows;
+  T* t;
+
+  Samples(const PackedTable<T>& source, Places<T>& places, int64_t first, int64_t samples)
+      : table(source), count(samples), rows(places.rows.data() + first), t(places.t.data() + first) {}
+};
+
+constexpr int kFewRows = 64;
+
+// It may write to the next few places too.
+template <class T>
+HWY_NOINLINE void locate(const Samples<T> samples, const double* x) {
+  const PackedTable<T>& table = samples.table;
+  if (table.rows() <= kFewRows) {
+    count_knots(std::span(table.knots).subspan(1, table.rows() - 1), x, samples.count, samples.rows);
+  } else {
+    for (int64_t sample = 0; sample < samples.count; ++sample)
+      samples.rows[sample] = find_row(table.knots.data(), table.rows(), x[sample]);
+  }
   const auto* spans = table.spans.data();
-  const auto place = [&](int64_t sample) {
-    const int row = rows[sample];
-    t[sample] = static_cast<T>((x[sample] - spans[row].middle) * spans[row].scale);
-    return row;
-  };
+  DPTAB_UNROLL_BY_4 for (int64_t sample = 0; sample < samples.count; ++sample) {
+    const auto span = spans[samples.rows[sample]];
+    samples.t[sample] = static_cast<T>((x[sample] - span.middle) * span.scale);
+  }
+}
+
+template <class T>
+HWY_INLINE std::span<const int> touched_rows(const Samples<T>& samples, SampleScratch<T>& scratch) {
+  int* HWY_RESTRICT touched = scratch.touched.data();
+  const int* rows = samples.rows;
+  const int64_t count = samples.count;
   size_t found = 0;
-  if (table.rows() <= 64) {
-    count_knots(std::span(table.knots).subspan(1, table.rows() - 1), x, count, rows);
+  if (samples.table.rows() <= kFewRows) {
     uint64_t seen = 0;
-    for (int64_t sample = 0; sample < count; ++sample) seen |= uint64_t{1} << place(sample);
+#pragma omp simd reduction(| : seen)
+    for (int64_t sample = 0; sample < count; ++sample) seen |= uint64_t{1} << rows[sample];
     for (; seen != 0; seen &= seen - 1) touched[found++] = std::countr_zero(seen);
     return {touched, found};
   }
-  for (int64_t sample = 0; sample < count; ++sample)
-    rows[sample] = find_row(table.knots.data(), table.rows(), x[sample]);
   char* HWY_RESTRICT seen = scratch.seen.data();
   for (int64_t sample = 0; sample < count; ++sample) {
-    const int row = touched[found] = place(sample);
-    found += !std::exchange(seen[row], 1);
+    touched[found] = rows[sample];
+    found += !std::exchange(seen[rows[sample]], 1);
   }
   for (size_t index = 0; index < found; ++index) seen[touched[index]] = 0;
   return {touched, found};
@@ -99,18 +119,16 @@ HWY_NOINLINE std::span<const int> locate(const PackedTable<T>& table, const doub
 
 // moments[row][c][n] += weights[c] t^n
 template <int kSums, int kPowers, class T>
-HWY_NOINLINE void add_powers(int64_t first, int64_t count, SampleScratch<T>& scratch) {
+HWY_NOINLINE void add_powers(const Samples<T> samples, int64_t first, SampleScratch<T>& scratch) {
   const hn::CappedTag<T, kPowers> d;
   const hn::RebindToUnsigned<decltype(d)> bits;
   constexpr int kStep = hn::MaxLanes(d);
   const auto one = hn::Set(d, 1);
   const T* weights[kSums];
   for (int c = 0; c < kSums; ++c) weights[c] = scratch.weights[c].data() + first;
-  const T* t = scratch.t.data();
-  const int* rows = scratch.rows.data();
   T* all = scratch.moments.data();
-  for (int64_t sample = 0; sample < count; ++sample) {
-    auto square = hn::Set(d, t[sample]);
+  for (int64_t sample = 0; sample < samples.count; ++sample) {
+    auto square = hn::Set(d, samples.t[sample]);
     auto power = one;
     DPTAB_UNROLL for (int bit = 1; bit < kStep; bit *= 2) {
       const auto factor =
@@ -120,7 +138,7 @@ HWY_NOINLINE void add_powers(int64_t first, int64_t count, SampleScratch<T>& scr
     }
     hn::Vec<decltype(d)> weight[kSums];
     DPTAB_UNROLL for (int c = 0; c < kSums; ++c) weight[c] = hn::Set(d, weights[c][sample]);
-    T* moments = all + int64_t{rows[sample]} * kSums * kPowers;
+    T* moments = all + int64_t{samples.rows[sample]} * kSums * kPowers;
     DPTAB_UNROLL for (int n = 0; n < kPowers; n += kStep) {
       DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
         hn::Store(hn::MulAdd(weight[c], power, hn::Load(d, moments + c * kPowers + n)), d,
@@ -159,12 +177,13 @@ HWY_NOINLINE void apply_rows(const Coefficients<T>& table, int64_t all_rows, std
   }
 }
 
-// sums[c][channel] += weights[c][first + sample] * table(x[sample]), over the samples.
+// sums[c][channel] += weights[c][first + sample] * table(sample), over the samples.
 template <int kSums, int kPowers, class T>
-HWY_NOINLINE void sum_table(const PackedTerm<T>& term, const PackedTable<T>& table, const double* x,
-                            int64_t first, int64_t count, SampleScratch<T>& scratch, T* sums) {
-  const std::span<const int> rows = locate(table, x, count, scratch);
-  add_powers<kSums, kPowers>(first, count, scratch);
+HWY_NOINLINE void sum_table(const PackedTerm<T>& term, const Samples<T>& samples, int64_t first,
+                            SampleScratch<T>& scratch, T* sums) {
+  const PackedTable<T>& table = samples.table;
+  const std::span<const int> rows = touched_rows(samples, scratch);
+  add_powers<kSums, kPowers>(samples, first, scratch);
   T* moments = scratch.moments.data();
   apply_rows<kSums, kPowers>(table.fine, table.rows(), rows, moments, Strided<T>{sums, term.padded_channels});
   if constexpr (std::is_same_v<T, double>) {
@@ -201,14 +220,14 @@ HWY_INLINE void contract_channels(const Coefficients<T>& table, int64_t row, Str
   }
 }
 
-// polynomials[row][n][c] = sum over channels of gradient[c] * coefficient n
+// polynomials[row][n][c] = sum over channels of gradient[c] * coefficient n. With one sum, the second c is
+// the coefficient of the slope.
 template <int kSums, int kPowers, class T>
 HWY_NOINLINE void contract_row(const PackedTerm<T>& term, const PackedTable<T>& table, int64_t row,
                                SampleScratch<T>& scratch) {
   static constexpr T kZeros[kPowers] = {};
-  HWY_ALIGN T separate[kSums * kPowers];
-  T* polynomial = scratch.polynomials.data() + row * kPowers * kSums;
-  T* by_power = kSums == 1 ? polynomial : separate;
+  HWY_ALIGN T by_power[kSums * kPowers + 1];
+  T* polynomial = scratch.polynomials.data() + row * kPowers * std::max(kSums, 2);
   contract_channels<kSums, kPowers, T, T>(table.fine, row, {scratch.gradient.data(), term.padded_channels},
                                           {kZeros}, by_power);
   if (std::is_same_v<T, double> && table.coarse.channels > 0) {
@@ -217,48 +236,77 @@ HWY_NOINLINE void contract_row(const PackedTerm<T>& term, const PackedTable<T>& 
         {by_power, kPowers}, by_power);
   }
   const hn::CappedTag<T, kPowers> d;
+  by_power[kSums * kPowers] = 0;
+  for (int64_t n = 0; kSums == 1 && n < kPowers; n += hn::MaxLanes(d)) {
+    const auto next = hn::Add(hn::Iota(d, 1), hn::Set(d, static_cast<T>(n)));
+    hn::StoreInterleaved2(hn::Load(d, by_power + n), hn::Mul(hn::LoadU(d, by_power + n + 1), next), d,
+                          polynomial + 2 * n);
+  }
   for (int64_t n = 0; kSums == 4 && n < kPowers; n += hn::MaxLanes(d)) {
     const auto of = [&](int64_t c) HWY_ATTR { return hn::Load(d, by_power + c * kPowers + n); };
     hn::StoreInterleaved4(of(0), of(1), of(2), of(3), d, polynomial + n * kSums);
   }
 }
 
+// Horner's rule on four numbers at a time, for the samples from `sample` on. Those past the end repeat the
+// last. Each step takes `kStep` powers.
+template <int kPowers, int kStep, class T, class Use>
+HWY_INLINE void run_horner(const Samples<T>& samples, int64_t sample, const T* polynomials, Use use) {
+  const hn::CappedTag<T, 4> d;
+  constexpr int kTerms = kPowers / kStep;
+  for (int64_t c = 0; c < 4; c += hn::MaxLanes(d)) {
+    const T* polynomial[kInterleaved];
+    hn::Vec<decltype(d)> at[kInterleaved], value[kInterleaved], slope[kInterleaved];
+    DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
+      const int64_t own = std::min(sample + k, samples.count - 1);
+      polynomial[k] = polynomials + int64_t{samples.rows[own]} * kTerms * 4 + c;
+      at[k] = hn::Set(d, samples.t[own]);
+      if (kStep == 2) at[k] = hn::Mul(at[k], at[k]);
+      slope[k] = hn::LoadU(d, polynomial[k] + (kTerms - 1) * 4);
+      value[k] = hn::MulAdd(slope[k], at[k], hn::LoadU(d, polynomial[k] + (kTerms - 2) * 4));
+    }
+    DPTAB_UNROLL for (int64_t n = kTerms - 3; n >= 0; --n) {
+      DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
+        slope[k] = hn::MulAdd(slope[k], at[k], value[k]);
+        value[k] = hn::MulAdd(value[k], at[k], hn::LoadU(d, polynomial[k] + n * 4));
+      }
+    }
+    DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) use(k, c, value[k], slope[k]);
+  }
+}
+
 // Leaves in values and slopes [first + sample][c] the table's product with gradient[c], and its slope by x.
 // It may write to the next few samples too.
 template <int kSums, int kPowers, class T>
-HWY_NOINLINE void contract_table(const PackedTerm<T>& term, const PackedTable<T>& table, const double* x,
-                                 int64_t first, int64_t count, SampleScratch<T>& scratch) {
-  for (const int row : locate(table, x, count, scratch))
-    contract_row<kSums, kPowers>(term, table, row, scratch);
-  int* rows = scratch.rows.data();
-  T* t = scratch.t.data();
-  std::fill_n(rows + count, kInterleaved, rows[0]);
-  std::fill_n(t + count, kInterleaved, 0);
-  const hn::CappedTag<T, kSums> d;
+HWY_NOINLINE void contract_table(const PackedTerm<T>& term, const Samples<T> samples, int64_t first,
+                                 SampleScratch<T>& scratch) {
+  for (const int row : touched_rows(samples, scratch))
+    contract_row<kSums, kPowers>(term, samples.table, row, scratch);
+  const hn::CappedTag<T, 4> d;
+  using Four = hn::Vec<decltype(d)>;
   const T* polynomials = scratch.polynomials.data();
-  const auto* spans = table.spans.data();
+  const auto* spans = samples.table.spans.data();
   T* values = scratch.values.data() + first * kSums;
   T* slopes = scratch.slopes.data() + first * kSums;
-  for (int64_t c = 0; c < kSums; c += hn::MaxLanes(d)) {
-    for (int64_t sample = 0; sample < count; sample += kInterleaved) {
-      const T* polynomial[kInterleaved];
-      hn::Vec<decltype(d)> at[kInterleaved], value[kInterleaved], slope[kInterleaved];
+  for (int64_t sample = 0; sample < samples.count; sample += kInterleaved) {
+    const auto own = [&](int k) { return std::min(sample + k, samples.count - 1); };
+    const auto scale = [&](int k) { return static_cast<T>(spans[samples.rows[own(k)]].scale); };
+    if constexpr (kSums == 4) {
+      run_horner<kPowers, 1>(
+          samples, sample, polynomials, [&](int k, int64_t c, Four value, Four slope) HWY_ATTR {
+            hn::StoreU(value, d, values + (sample + k) * kSums + c);
+            hn::StoreU(hn::Mul(slope, hn::Set(d, scale(k))), d, slopes + (sample + k) * kSums + c);
+          });
+    } else {
+      // The even powers of the value and of the slope, then the odd ones.
+      HWY_ALIGN T parts[kInterleaved][4];
+      run_horner<kPowers, 2>(samples, sample, polynomials,
+                             [&](int k, int64_t c, Four value, Four /*slope*/)
+                                 HWY_ATTR { hn::Store(value, d, &parts[k][c]); });
       DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
-        polynomial[k] = polynomials + int64_t{rows[sample + k]} * kPowers * kSums + c;
-        at[k] = hn::Set(d, t[sample + k]);
-        slope[k] = hn::LoadU(d, polynomial[k] + (kPowers - 1) * kSums);
-        value[k] = hn::MulAdd(slope[k], at[k], hn::LoadU(d, polynomial[k] + (kPowers - 2) * kSums));
-      }
-      DPTAB_UNROLL for (int64_t n = kPowers - 3; n >= 0; --n) {
-        DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
-          slope[k] = hn::MulAdd(slope[k], at[k], value[k]);
-          value[k] = hn::MulAdd(value[k], at[k], hn::LoadU(d, polynomial[k] + n * kSums));
-        }
-      }
-      DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
-        const auto scale = hn::Set(d, static_cast<T>(spans[rows[sample + k]].scale));
-        hn::StoreU(value[k], d, values + (sample + k) * kSums + c);
-        hn::StoreU(hn::Mul(slope[k], scale), d, slopes + (sample + k) * kSums + c);
+        const T t = samples.t[own(k)];
+        values[sample + k] = parts[k][0] + t * parts[k][2];
+        slopes[sample + k] = (parts[k][1] + t * parts[k][3]) * scale(k);
       }
     }
   }

@@ -28,19 +28,22 @@ HWY_INLINE int64_t whole_vectors(int64_t count) {
   return (count + kLanes<T> - 1) / kLanes<T> * kLanes<T>;
 }
 
-// Calls work(table, r, first, count) for each element's neighbours, with `first` counted within the centre.
+// Calls work(samples, first) for each element's neighbours, with `first` counted within the centre.
 template <class T, class Work>
-HWY_INLINE void for_each_element(const PackedTerm<T>& term, const Pairs& pairs, int64_t center, Work work) {
+HWY_INLINE void for_each_element(const PackedTerm<T>& term, TermState<T>& state, int64_t center, Work work) {
+  const Pairs& pairs = state.pairs;
   for (int element = 0; element < pairs.elements; ++element) {
     const int64_t begin = pairs.begin(center, element);
     const int64_t count = pairs.begin(center, element + 1) - begin;
-    if (count > 0) work(term.tables[element], &pairs.r[begin], begin - pairs.begin(center), count);
+    if (count > 0)
+      work(Samples<T>(term.tables[element], state.places, begin, count), begin - pairs.begin(center));
   }
 }
 
 template <int kSums, int kPowers, class T>
-void sum_neighbors(const PackedTerm<T>& term, const Pairs& pairs, int64_t center, SampleScratch<T>& scratch,
+void sum_neighbors(const PackedTerm<T>& term, TermState<T>& state, int64_t center, SampleScratch<T>& scratch,
                    T* sums) {
+  const Pairs& pairs = state.pairs;
   const int64_t begin = pairs.begin(center);
   const int64_t count = whole_vectors<T>(pairs.end(center) - begin);
   reserve_samples(count, scratch);
@@ -61,29 +64,27 @@ void sum_neighbors(const PackedTerm<T>& term, const Pairs& pairs, int64_t center
       q3[j] = static_cast<T>(row.angular.value * dz[j]);
     }
   }
-  for_each_element(term, pairs, center,
-                   [&](const PackedTable<T>& table, const double* x, int64_t first, int64_t samples)
-                       HWY_ATTR {
-                         if (table.rows() > 0)
-                           sum_table<kSums, kPowers>(term, table, x, first, samples, scratch, sums);
-                       });
+  for_each_element(term, state, center, [&](const Samples<T>& samples, int64_t first) HWY_ATTR {
+    if (samples.table.rows() == 0) return;
+    locate(samples, r + first);
+    sum_table<kSums, kPowers>(term, samples, first, scratch, sums);
+  });
 }
 
 template <int kSums, int kPowers, class T>
-void pull_neighbors(const PackedTerm<T>& term, Pairs& pairs, int64_t center, SampleScratch<T>& scratch) {
+void pull_neighbors(const PackedTerm<T>& term, TermState<T>& state, int64_t center,
+                    SampleScratch<T>& scratch) {
+  Pairs& pairs = state.pairs;
   const int64_t begin = pairs.begin(center);
   const int64_t count = whole_vectors<T>(pairs.end(center) - begin);
   reserve_samples(count, scratch);
   T* values = scratch.values.data();
   T* slopes = scratch.slopes.data();
-  for_each_element(term, pairs, center,
-                   [&](const PackedTable<T>& table, const double* x, int64_t first, int64_t samples)
-                       HWY_ATTR {
-                         if (table.rows() > 0)
-                           return contract_table<kSums, kPowers>(term, table, x, first, samples, scratch);
-                         std::fill_n(values + first * kSums, samples * kSums, 0);
-                         std::fill_n(slopes + first * kSums, samples * kSums, 0);
-                       });
+  for_each_element(term, state, center, [&](const Samples<T>& samples, int64_t first) HWY_ATTR {
+    if (samples.table.rows() > 0) return contract_table<kSums, kPowers>(term, samples, first, scratch);
+    std::fill_n(values + first * kSums, samples.count * kSums, 0);
+    std::fill_n(slopes + first * kSums, samples.count * kSums, 0);
+  });
   const Environment environment = term.source->environment;
   const double *r = &pairs.r[begin], *dx = &pairs.d[0][begin], *dy = &pairs.d[1][begin],
                *dz = &pairs.d[2][begin];
@@ -127,7 +128,7 @@ void describe_centers(const PackedTerm<T>& term, TermState<T>& state, SampleScra
     if (kSums == 1 && term.source->kind == TermKind::angular) {
       AngularCenter<kPowers, T>(term, pairs, center, scratch).add_to(sums);
     } else {
-      sum_neighbors<kSums, kPowers>(term, pairs, center, scratch, sums);
+      sum_neighbors<kSums, kPowers>(term, state, center, scratch, sums);
     }
   }
 }
@@ -140,7 +141,7 @@ void pull_centers(const PackedTerm<T>& term, TermState<T>& state, const FeatureR
     if (kSums == 1 && term.source->kind == TermKind::angular) {
       AngularCenter<kPowers, T>(term, state.pairs, center, scratch).pull();
     } else {
-      pull_neighbors<kSums, kPowers>(term, state.pairs, center, scratch);
+      pull_neighbors<kSums, kPowers>(term, state, center, scratch);
     }
   }
 }
@@ -158,6 +159,7 @@ HWY_INLINE void with_shape(const Term& term, Work work) {
 
 template <class T>
 void describe(const PackedTerm<T>& term, TermState<T>& state, SampleScratch<T>& scratch) {
+  state.places.reserve(state.pairs.size());
   reserve_rows(term, scratch);
   with_shape(*term.source, [&](auto sums, auto powers) {
     describe_centers<sums.value, powers.value>(term, state, scratch);

@@ -14,6 +14,9 @@ struct Tile {
   int64_t float_lanes = 0;
   int64_t vectors = 0;  // across
 
+  // Of the next panel of a matrix. One vector is hardly faster than two, so it joins the panel before it.
+  constexpr int64_t panel_vectors(int64_t left) const { return left <= vectors + 1 ? left : vectors; }
+
   template <class T>
   int64_t lanes() const {
     return sizeof(T) == sizeof(double) ? double_lanes : float_lanes;

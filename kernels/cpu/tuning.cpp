@@ -17,6 +17,8 @@ constexpr double kFullError = 1.5e-8;
 constexpr double kMixedError = 2e-6;
 // Later atoms stray farther than those of the sample.
 constexpr double kMargin = 1.5;
+// The slight features grow fastest where atoms are unusual.
+constexpr double kSlightMargin = 2;
 // Shorter sums in float32 have half the rounding error, and take a tenth longer.
 constexpr int64_t kShortSlice = 64;
 constexpr int64_t kHighestRank = 48;
@@ -156,6 +158,8 @@ class Tuner {
           thin.coarse = features.rising(fine, whole);
           thin.slight = features.rising(whole, features.size());
         });
+    plan.slight_radius =
+        kSlightMargin * inputs.radius(plan.slight, slight_weights(part_.hidden.front(), plan));
   }
 
   void plan_later(size_t layer, const Differences& inputs, const Differences& by_sums, LayerPlan& plan) {
