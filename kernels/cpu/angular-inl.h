@@ -158,7 +158,9 @@ class AngularCenter {
         hn::Store(hn::MulAdd(factor, mine[c], hn::Load(d, by_theirs[c] + k)), d, by_theirs[c] + k);
       }
     }
-    DPTAB_UNROLL for (int c = 0; c < 4; ++c) by_theirs[c][j] += hn::GetLane(hn::SumOfLanes(d, sum[c]));
+    double totals[4] = {};
+    add_lanes<double>(sum, totals);
+    DPTAB_UNROLL for (int c = 0; c < 4; ++c) by_theirs[c][j] += totals[c];
   }
 
   const PackedTerm<T>& term_;

@@ -82,10 +82,10 @@ HWY_INLINE void pull_runs(std::span<const Run> runs, const T* sums, int64_t stri
       }
       place = hn::Add(place, hn::Set(whole, kLanes<T>));
     }
-    if (kSums == 1 || (index + 1 < runs.size() && runs[index + 1].axis == run.axis)) continue;
-    DPTAB_UNROLL for (int c = 0; c < kSums; ++c) {
-      by_axis[run.axis * kSums + c] += hn::GetLane(hn::SumOfLanes(d, along[c]));
-      along[c] = hn::Zero(d);
+    if constexpr (kSums == 4) {
+      if (index + 1 < runs.size() && runs[index + 1].axis == run.axis) continue;
+      add_lanes<T>(along, by_axis + run.axis * kSums);
+      DPTAB_UNROLL for (int c = 0; c < kSums; ++c) along[c] = hn::Zero(d);
     }
   }
 }

@@ -54,6 +54,41 @@ HWY_INLINE hn::Vec<D> load_as(D d, const Stored* from) {
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// Adds the sum of the vector's 16-byte blocks to `to`.
+template <class D, class Out>
+HWY_INLINE void add_blocks(D /*d*/, hn::Vec<D> values, Out* to) {
+  constexpr size_t kCount = hn::MaxLanes(D());
+  if constexpr (kCount * sizeof(hn::TFromD<D>) > 16) {
+    const hn::Half<D> half;
+    add_blocks(half, hn::Add(hn::LowerHalf(half, values), hn::UpperHalf(half, values)), to);
+  } else {
+    HWY_ALIGN hn::TFromD<D> lanes[kCount];
+    hn::Store(values, D(), lanes);
+    DPTAB_UNROLL for (size_t lane = 0; lane < kCount; ++lane) to[lane] += lanes[lane];
+  }
+}
+#endif
+
+// to[c] += the sum of the lanes of four[c]. The four share their shuffles.
+template <class T, class Out>
+HWY_INLINE void add_lanes(const hn::Vec<Tag<T>>* four, Out* to) {
+#if HWY_TARGET == HWY_SCALAR
+  for (int c = 0; c < 4; ++c) to[c] += hn::GetLane(four[c]);
+#else
+  const Tag<T> d;
+  const auto merge = [&](hn::Vec<Tag<T>> a, hn::Vec<Tag<T>> b) HWY_ATTR {
+    return hn::Add(hn::InterleaveLower(d, a, b), hn::InterleaveUpper(d, a, b));
+  };
+  if constexpr (std::is_same_v<T, float>) {
+    add_blocks(d, merge(merge(four[0], four[2]), merge(four[1], four[3])), to);
+  } else {
+    add_blocks(d, merge(four[0], four[1]), to);
+    add_blocks(d, merge(four[2], four[3]), to + 2);
+  }
+#endif
+}
+
 // kRows x kVectors sums that stay in registers.
 template <class D, int kRows, int kVectors>
 class Accumulators {
@@ -67,18 +102,25 @@ class Accumulators {
     }
   }
 
-  // Adds left[kRows][depth] times right[depth][kVectors vectors].
-  HWY_INLINE void add_product(const T* left, int64_t left_stride, const T* right, int64_t right_stride,
+  // Adds left[kRows][depth] times right[depth][kVectors vectors], whose vector v starts at right(v).
+  template <class Right>
+  HWY_INLINE void add_product(const T* left, int64_t left_stride, Right right, int64_t right_stride,
                               int64_t depth) {
-    DPTAB_UNROLL_BY_4 for (int64_t k = 0; k < depth; ++k, right += right_stride) {
+    DPTAB_UNROLL_BY_4 for (int64_t k = 0; k < depth; ++k) {
       hn::Vec<D> across[kVectors];
-      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) across[v] = hn::LoadU(D(), right + v * kStep);
+      DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) across[v] = hn::LoadU(D(), right(v) + k * right_stride);
       DPTAB_UNROLL for (int row = 0; row < kRows; ++row) {
         const hn::Vec<D> factor = hn::Set(D(), left[row * left_stride + k]);
         DPTAB_UNROLL for (int v = 0; v < kVectors; ++v) sums[row][v] =
             hn::MulAdd(factor, across[v], sums[row][v]);
       }
     }
+  }
+
+  // The same with a panel, whose vectors follow each other.
+  HWY_INLINE void add_product(const T* left, int64_t left_stride, const T* panel, int64_t depth) {
+    add_product(
+        left, left_stride, [&](int v) { return panel + v * kStep; }, kVectors * kStep, depth);
   }
 
   // to = from + sums, where Out is T or wider.
@@ -135,8 +177,7 @@ HWY_INLINE void multiply_tile(const Product<T, Out>& product, int64_t row) {
   for (int64_t byte = 0; byte < kRows * product.bytes_ahead; byte += 64)
     __builtin_prefetch(next + byte, 0, 2);
   Accumulators<Tag<T>, kRows, kVectors> tile;
-  tile.add_product(product.left[row], product.left.stride, product.panel, kVectors * kLanes<T>,
-                   product.depth);
+  tile.add_product(product.left[row], product.left.stride, product.panel, product.depth);
   tile.add_to(product.start[row], product.start.stride, product.out[row], product.out.stride);
 }
 

@@ -172,7 +172,8 @@ inline Fault find_neighbors(std::span<const Site> sites, const NeighborList& lis
   return {};
 }
 
-HWY_INLINE void append_pairs(const Site* sites, const Site center, Nearby& neighbors, Pairs& pairs) {
+HWY_INLINE void append_pairs(const Site* sites, const Site& own, Nearby& neighbors, Pairs& pairs) {
+  const Site center = own;  // a copy, which the stores below cannot alias
   const Tag<double> d;
   const int64_t first = pairs.size();
   const int64_t count = neighbors.count;

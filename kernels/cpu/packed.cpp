@@ -35,8 +35,10 @@ Coefficients<T> pack_channels(const Term& term, const Table& table, int64_t firs
 
 template <class T>
 PackedTerm<T> pack_term(const Term& term, int64_t fine, const Tile& tile) {
-  PackedTerm<T> packed{&term, term.channels,
-                       static_cast<int>(Size(term.channels).rounded_up_to(tile.float_lanes).get())};
+  // The coarse channels are summed in whole vectors too.
+  const Size padded =
+      (Size(term.channels - fine).rounded_up_to(tile.float_lanes) + fine).rounded_up_to(tile.float_lanes);
+  PackedTerm<T> packed{&term, term.channels, static_cast<int>(padded.get())};
   for (const Table& table : term.tables) {
     PackedTable<T>& ours = packed.tables.emplace_back();
     ours.knots = table.knots;
@@ -49,8 +51,8 @@ PackedTerm<T> pack_term(const Term& term, int64_t fine, const Tile& tile) {
     packed.most_rows = std::max(packed.most_rows, table.rows());
   }
   for (const Run& run : term.runs) packed.axes = std::max(packed.axes, run.axis + 1);
-  packed.base = pack_rows<T>(term.base.rows, term.channels, tile.float_lanes, std::cref(term.base));
-  packed.offsets = pack_rows<T>(term.offsets.rows, term.channels, tile.float_lanes, std::cref(term.offsets));
+  packed.base = pack_rows<T>(term.base.rows, term.channels, padded.get(), std::cref(term.base));
+  packed.offsets = pack_rows<T>(term.offsets.rows, term.channels, padded.get(), std::cref(term.offsets));
   return packed;
 }
 
@@ -84,7 +86,7 @@ bool same_shapes(const PackedPart<T>& packed, const Part& part) {
 template <class T>
 std::vector<PackedTerm<T>> pack_terms(const Part& part, int64_t fine_channels, const Tile& tile) {
   std::vector<PackedTerm<T>> packed;
-  const int64_t fine = Size(fine_channels).rounded_up_to(tile.float_lanes).get();
+  const int64_t fine = Size(fine_channels).rounded_up_to(tile.double_lanes).get();
   for (const Term& term : part.terms)
     packed.push_back(pack_term<T>(term, std::min<int64_t>(fine, term.channels), tile));
   return packed;

@@ -131,9 +131,8 @@ HWY_NOINLINE void add_powers(const Samples<T> samples, int64_t first, SampleScra
     auto square = hn::Set(d, samples.t[sample]);
     auto power = one;
     DPTAB_UNROLL for (int bit = 1; bit < kStep; bit *= 2) {
-      const auto factor =
-          hn::IfThenElse(hn::RebindMask(d, hn::TestBit(hn::Iota(bits, 0), hn::Set(bits, bit))), square, one);
-      power = bit == 1 ? factor : hn::Mul(power, factor);
+      const auto has_bit = hn::RebindMask(d, hn::TestBit(hn::Iota(bits, 0), hn::Set(bits, bit)));
+      power = hn::IfThenElse(has_bit, bit == 1 ? square : hn::Mul(power, square), power);
       square = hn::Mul(square, square);
     }
     hn::Vec<decltype(d)> weight[kSums];
@@ -160,8 +159,7 @@ HWY_INLINE void apply_panel(const T* panel, int vectors, std::span<const int> ro
   constexpr int64_t kWidth = kVectors * kLanes<T>;
   Accumulators<Tag<T>, kSums, kVectors> tile;
   for (const int64_t row : rows)
-    tile.add_product(moments + row * kSums * kPowers, kPowers, panel + row * kPowers * kWidth, kWidth,
-                     kPowers);
+    tile.add_product(moments + row * kSums * kPowers, kPowers, panel + row * kPowers * kWidth, kPowers);
   tile.add_to(sums.values, sums.stride, sums.values, sums.stride);
 }
 
@@ -206,69 +204,81 @@ HWY_NOINLINE void sum_table(const PackedTerm<T>& term, const Samples<T>& samples
   }
 }
 
-// by_power[c][n] += sum over the channels of gradient[c] * coefficient n
-template <int kSums, int kPowers, class T, class Out>
-HWY_INLINE void contract_channels(const Coefficients<T>& table, int64_t row, Strided<const T> gradient,
+// by_power[c][k][n] = start + sum over the channels of gradient[c] * coefficient n of rows[k]
+template <int kSums, int kPowers, int kRows, class T, class Out>
+HWY_INLINE void contract_channels(const Coefficients<T>& table, const int* rows, Strided<const T> gradient,
                                   Strided<const Out> start, Out* by_power) {
-  constexpr int kStep = hn::MaxLanes(hn::CappedTag<T, kPowers>());
-  constexpr int kVectors = std::min(kPowers / kStep, kSums == 1 || kManyRegisters ? 4 : 2);
-  const T* coefficients = table.by_channel.data() + row * table.channels * kPowers;
-  for (int64_t n = 0; n < kPowers; n += int64_t{kVectors} * kStep) {
-    Accumulators<hn::CappedTag<T, kPowers>, kSums, kVectors> tile;
-    tile.add_product(gradient.values, gradient.stride, coefficients + n, kPowers, table.channels);
-    tile.add_to(start.values + n, start.stride, by_power + n, kPowers);
+  using D = hn::CappedTag<T, kPowers>;
+  constexpr int kStep = hn::MaxLanes(D());
+  constexpr int kVectors = std::min(kRows * kPowers / kStep, kSums == 1 ? 8 : kManyRegisters ? 4 : 2);
+  const T* coefficients[kRows];
+  DPTAB_UNROLL for (int k = 0; k < kRows; ++k) coefficients[k] =
+      table.by_channel.data() + rows[k] * table.channels * kPowers;
+  DPTAB_UNROLL for (int at = 0; at < kRows * kPowers; at += kVectors * kStep) {
+    Accumulators<D, kSums, kVectors> tile;
+    const auto vector = [&](int v) {
+      return coefficients[(at + v * kStep) / kPowers] + (at + v * kStep) % kPowers;
+    };
+    tile.add_product(gradient.values, gradient.stride, vector, kPowers, table.channels);
+    tile.add_to(start.values + at, start.stride, by_power + at, kRows * kPowers);
   }
 }
 
 // polynomials[row][n][c] = sum over channels of gradient[c] * coefficient n. With one sum, the second c is
 // the coefficient of the slope.
-template <int kSums, int kPowers, class T>
-HWY_NOINLINE void contract_row(const PackedTerm<T>& term, const PackedTable<T>& table, int64_t row,
-                               SampleScratch<T>& scratch) {
-  static constexpr T kZeros[kPowers] = {};
-  HWY_ALIGN T by_power[kSums * kPowers + 1];
-  T* polynomial = scratch.polynomials.data() + row * kPowers * std::max(kSums, 2);
-  contract_channels<kSums, kPowers, T, T>(table.fine, row, {scratch.gradient.data(), term.padded_channels},
-                                          {kZeros}, by_power);
+template <int kSums, int kPowers, int kRows, class T>
+HWY_NOINLINE void contract_rows(const PackedTerm<T>& term, const PackedTable<T>& table, const int* rows,
+                                SampleScratch<T>& scratch) {
+  constexpr int64_t kWidth = int64_t{kRows} * kPowers;
+  static constexpr T kZeros[kWidth] = {};
+  HWY_ALIGN T by_power[kSums * kWidth + 1];
+  contract_channels<kSums, kPowers, kRows, T, T>(
+      table.fine, rows, {scratch.gradient.data(), term.padded_channels}, {kZeros}, by_power);
   if (std::is_same_v<T, double> && table.coarse.channels > 0) {
-    contract_channels<kSums, kPowers, float, T>(
-        table.coarse, row, {scratch.coarse.data() + table.fine.channels, term.padded_channels},
-        {by_power, kPowers}, by_power);
+    contract_channels<kSums, kPowers, kRows, float, T>(
+        table.coarse, rows, {scratch.coarse.data() + table.fine.channels, term.padded_channels},
+        {by_power, kWidth}, by_power);
   }
   const hn::CappedTag<T, kPowers> d;
-  by_power[kSums * kPowers] = 0;
-  for (int64_t n = 0; kSums == 1 && n < kPowers; n += hn::MaxLanes(d)) {
-    const auto next = hn::Add(hn::Iota(d, 1), hn::Set(d, static_cast<T>(n)));
-    hn::StoreInterleaved2(hn::Load(d, by_power + n), hn::Mul(hn::LoadU(d, by_power + n + 1), next), d,
-                          polynomial + 2 * n);
-  }
-  for (int64_t n = 0; kSums == 4 && n < kPowers; n += hn::MaxLanes(d)) {
-    const auto of = [&](int64_t c) HWY_ATTR { return hn::Load(d, by_power + c * kPowers + n); };
-    hn::StoreInterleaved4(of(0), of(1), of(2), of(3), d, polynomial + n * kSums);
+  by_power[kSums * kWidth] = 0;
+  for (int64_t k = 0; k < kRows; ++k) {
+    T* polynomial = scratch.polynomials.data() + int64_t{rows[k]} * kPowers * std::max(kSums, 2);
+    for (int64_t n = 0; n < kPowers; n += hn::MaxLanes(d)) {
+      const T* own = by_power + k * kPowers + n;
+      const auto of = [&](int64_t c) HWY_ATTR { return hn::Load(d, own + c * kWidth); };
+      if constexpr (kSums == 4) {
+        hn::StoreInterleaved4(of(0), of(1), of(2), of(3), d, polynomial + n * kSums);
+      } else {
+        const auto next = hn::Add(hn::Iota(d, 1), hn::Set(d, static_cast<T>(n)));
+        const auto slope =
+            hn::IfThenElseZero(hn::Lt(next, hn::Set(d, kPowers)), hn::Mul(hn::LoadU(d, own + 1), next));
+        hn::StoreInterleaved2(of(0), slope, d, polynomial + 2 * n);
+      }
+    }
   }
 }
 
-// Horner's rule on four numbers at a time, for the samples from `sample` on. Those past the end repeat the
-// last. Each step takes `kStep` powers.
-template <int kPowers, int kStep, class T, class Use>
+// Horner's rule on `kWidth` numbers at a time, for the samples from `sample` on. Those past the end repeat
+// the last. Each step takes `kStep` powers, so with two it runs in the square of t.
+template <int kPowers, int kStep, int kWidth, class T, class Use>
 HWY_INLINE void run_horner(const Samples<T>& samples, int64_t sample, const T* polynomials, Use use) {
-  const hn::CappedTag<T, 4> d;
-  constexpr int kTerms = kPowers / kStep;
-  for (int64_t c = 0; c < 4; c += hn::MaxLanes(d)) {
+  const hn::CappedTag<T, kWidth> d;
+  constexpr int64_t kTerms = kPowers / kStep;
+  for (int64_t c = 0; c < kWidth; c += hn::MaxLanes(d)) {
     const T* polynomial[kInterleaved];
     hn::Vec<decltype(d)> at[kInterleaved], value[kInterleaved], slope[kInterleaved];
     DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
       const int64_t own = std::min(sample + k, samples.count - 1);
-      polynomial[k] = polynomials + int64_t{samples.rows[own]} * kTerms * 4 + c;
+      polynomial[k] = polynomials + int64_t{samples.rows[own]} * kTerms * kWidth + c;
       at[k] = hn::Set(d, samples.t[own]);
       if (kStep == 2) at[k] = hn::Mul(at[k], at[k]);
-      slope[k] = hn::LoadU(d, polynomial[k] + (kTerms - 1) * 4);
-      value[k] = hn::MulAdd(slope[k], at[k], hn::LoadU(d, polynomial[k] + (kTerms - 2) * 4));
+      slope[k] = hn::LoadU(d, polynomial[k] + (kTerms - 1) * kWidth);
+      value[k] = hn::MulAdd(slope[k], at[k], hn::LoadU(d, polynomial[k] + (kTerms - 2) * kWidth));
     }
     DPTAB_UNROLL for (int64_t n = kTerms - 3; n >= 0; --n) {
       DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
         slope[k] = hn::MulAdd(slope[k], at[k], value[k]);
-        value[k] = hn::MulAdd(value[k], at[k], hn::LoadU(d, polynomial[k] + n * 4));
+        value[k] = hn::MulAdd(value[k], at[k], hn::LoadU(d, polynomial[k] + n * kWidth));
       }
     }
     DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) use(k, c, value[k], slope[k]);
@@ -280,8 +290,11 @@ HWY_INLINE void run_horner(const Samples<T>& samples, int64_t sample, const T* p
 template <int kSums, int kPowers, class T>
 HWY_NOINLINE void contract_table(const PackedTerm<T>& term, const Samples<T> samples, int64_t first,
                                  SampleScratch<T>& scratch) {
-  for (const int row : touched_rows(samples, scratch))
-    contract_row<kSums, kPowers>(term, samples.table, row, scratch);
+  // Two rows share the loads of the gradient, and hide each other's latency.
+  std::span<const int> rows = touched_rows(samples, scratch);
+  for (; rows.size() >= 2; rows = rows.subspan(2))
+    contract_rows<kSums, kPowers, 2>(term, samples.table, rows.data(), scratch);
+  if (!rows.empty()) contract_rows<kSums, kPowers, 1>(term, samples.table, rows.data(), scratch);
   const hn::CappedTag<T, 4> d;
   using Four = hn::Vec<decltype(d)>;
   const T* polynomials = scratch.polynomials.data();
@@ -291,8 +304,19 @@ HWY_NOINLINE void contract_table(const PackedTerm<T>& term, const Samples<T> sam
   for (int64_t sample = 0; sample < samples.count; sample += kInterleaved) {
     const auto own = [&](int k) { return std::min(sample + k, samples.count - 1); };
     const auto scale = [&](int k) { return static_cast<T>(spans[samples.rows[own(k)]].scale); };
-    if constexpr (kSums == 4) {
-      run_horner<kPowers, 1>(
+    if constexpr (kSums == 4 && kLanes<T> >= 8) {
+      // The even powers are in the lower half, and the odd ones in the upper.
+      run_horner<kPowers, 2, 8>(
+          samples, sample, polynomials, [&](int k, int64_t /*c*/, auto value, auto slope) HWY_ATTR {
+            const Four t = hn::Set(d, samples.t[own(k)]);
+            const Four odd = UpperHalf(d, value);
+            const Four by_square = hn::MulAdd(t, UpperHalf(d, slope), hn::LowerHalf(d, slope));
+            hn::StoreU(hn::MulAdd(t, odd, hn::LowerHalf(d, value)), d, values + (sample + k) * kSums);
+            hn::StoreU(hn::Mul(hn::MulAdd(hn::Add(t, t), by_square, odd), hn::Set(d, scale(k))), d,
+                       slopes + (sample + k) * kSums);
+          });
+    } else if constexpr (kSums == 4) {
+      run_horner<kPowers, 1, 4>(
           samples, sample, polynomials, [&](int k, int64_t c, Four value, Four slope) HWY_ATTR {
             hn::StoreU(value, d, values + (sample + k) * kSums + c);
             hn::StoreU(hn::Mul(slope, hn::Set(d, scale(k))), d, slopes + (sample + k) * kSums + c);
@@ -300,9 +324,9 @@ HWY_NOINLINE void contract_table(const PackedTerm<T>& term, const Samples<T> sam
     } else {
       // The even powers of the value and of the slope, then the odd ones.
       HWY_ALIGN T parts[kInterleaved][4];
-      run_horner<kPowers, 2>(samples, sample, polynomials,
-                             [&](int k, int64_t c, Four value, Four /*slope*/)
-                                 HWY_ATTR { hn::Store(value, d, &parts[k][c]); });
+      run_horner<kPowers, 2, 4>(samples, sample, polynomials,
+                                [&](int k, int64_t c, Four value, Four /*slope*/)
+                                    HWY_ATTR { hn::Store(value, d, &parts[k][c]); });
       DPTAB_UNROLL for (int k = 0; k < kInterleaved; ++k) {
         const T t = samples.t[own(k)];
         values[sample + k] = parts[k][0] + t * parts[k][2];

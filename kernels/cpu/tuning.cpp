@@ -17,14 +17,17 @@ constexpr double kFullError = 1.5e-8;
 constexpr double kMixedError = 2e-6;
 // Later atoms stray farther than those of the sample.
 constexpr double kMargin = 1.5;
-// The slight features grow fastest where atoms are unusual.
-constexpr double kSlightMargin = 2;
+// What a basis leaves out, and the slight features, grow fastest where atoms are unusual.
+constexpr double kBasisMargin = 2;
+// The error of a basis grows with them, so on the sample it may take only this share.
+constexpr double kFullBasisShare = 0.5;
+constexpr double kMixedBasisShare = 0.75;
 // Shorter sums in float32 have half the rounding error, and take a tenth longer.
 constexpr int64_t kShortSlice = 64;
 constexpr int64_t kHighestRank = 48;
 // A basis must save a tenth of a layer's multiplications, and these for its own passes.
 constexpr int64_t kBasisOverhead = 3000;
-constexpr int kMostBasisTries = 3;
+constexpr int kMostBasisTries = 4;
 
 // Inputs or units, those first that matter most.
 struct Ranking {
@@ -86,16 +89,19 @@ class Tuner {
         recipe_(recipe.parts.size()),
         tried_(recipe_[index]) {}
 
-  int64_t fine_channels() {
+  // The tables may also use what the layers' plans left of their errors.
+  int64_t fine_channels(const std::vector<LayerPlan>& layers) {
+    for (size_t layer = 0; layer < layers.size(); ++layer)
+      tried_.net[layer] = pack_layer<double>(part_, layer, layers[layer], tile_);
+    const double allowed = std::max(2 * allowed_, std::hypot(allowed_, error()));
     int64_t channels = 0;
     for (const Term& term : part_.terms) channels = std::max<int64_t>(channels, term.channels);
-    int64_t fine = tile_.float_lanes;
-    for (; fine < channels; fine = Size(fine + fine / 4 + 1).rounded_up_to(tile_.float_lanes).get()) {
+    for (int64_t fine = tile_.float_lanes; fine + tile_.double_lanes < channels;
+         fine = Size(fine + fine / 4 + 1).rounded_up_to(tile_.double_lanes).get()) {
       tried_.terms = pack_terms<double>(part_, fine, tile_);
-      if (error() <= allowed_) break;
+      if (error() <= allowed) return fine;
     }
-    tried_.terms.clear();
-    return fine < channels ? fine : INT32_MAX;
+    return INT32_MAX;
   }
 
   std::vector<LayerPlan> layers() {
@@ -159,7 +165,7 @@ class Tuner {
           thin.slight = features.rising(whole, features.size());
         });
     plan.slight_radius =
-        kSlightMargin * inputs.radius(plan.slight, slight_weights(part_.hidden.front(), plan));
+        kBasisMargin * inputs.radius(plan.slight, slight_weights(part_.hidden.front(), plan));
   }
 
   void plan_later(size_t layer, const Differences& inputs, const Differences& by_sums, LayerPlan& plan) {
@@ -202,7 +208,7 @@ class Tuner {
     std::vector<double> residuals;
     for (int64_t rank = kRankStep; rank <= highest; rank += kRankStep)
       residuals.push_back(sample.residual(basis, rank));
-    const double allowed = std::hypot(rounding, is_full_ ? 0.7 * allowed_ : allowed_);
+    const double allowed = std::hypot(rounding, (is_full_ ? kFullBasisShare : kMixedBasisShare) * allowed_);
     int64_t cheapest = cost(0, ranking.size()) * 9 / 10 - kBasisOverhead;
     // The error is about the residual times the tail times a factor, which each trial corrects.
     double limit = 2 * allowed_;
@@ -225,7 +231,7 @@ class Tuner {
       thin.basis = {rank, basis.columns, {basis.values.begin(), basis.values.begin() + rank * basis.columns}};
       const double residual = residuals[rank / kRankStep - 1];
       // The kernels find the residual from a difference of squares in float32.
-      thin.residual = std::hypot(kMargin * residual, 1e-3 * sample.radius());
+      thin.residual = std::hypot(kBasisMargin * residual, 1e-3 * sample.radius());
       const double found = error(layer, thin);
       if (found <= allowed) {
         plan = std::move(thin);
@@ -256,8 +262,9 @@ RecipePlan tune(const Recipe& recipe, bool is_reduced, Precision precision, cons
     // It takes a second layer to see whether an atom is usual.
     if (recipe.parts[index].terms.empty() || recipe.parts[index].hidden.size() < 2) continue;
     Tuner tuner(recipe, index, precision, tile, attempt, plain);
-    if (is_reduced && precision == Precision::full) plan[index].fine_channels = tuner.fine_channels();
     plan[index].layers = tuner.layers();
+    if (is_reduced && precision == Precision::full)
+      plan[index].fine_channels = tuner.fine_channels(plan[index].layers);
   }
   return plan;
 }

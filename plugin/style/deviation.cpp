@@ -111,9 +111,12 @@ void Deviation::measure(const Ensemble& ensemble, const Frame& frame) {
   means_.assign(3 * atoms.local, 0);
   spreads_.assign(atoms.local, 0);
   StepFix& fix = StepFix::of(lmp_);
+  // All members but the first see only the steps that are due.
+  Frame rare = frame;
+  rare.atoms.steps = (atoms.steps + settings_.period - 1) / settings_.period;
   for (int member = 0; member < std::ssize(ensemble); ++member) {
     if (member > 0 || !has_first) {
-      const Virial virial = ensemble[member].compute(frame, {cleared_forces(atoms)}).virial;
+      const Virial virial = ensemble[member].compute(rare, {cleared_forces(atoms)}).virial;
       std::copy(virial.begin(), virial.end(), &virials_[member * kComponents]);
     }
     const View<double> forces(forces_, atoms.positions.rows(), 3);

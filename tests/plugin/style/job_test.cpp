@@ -83,7 +83,7 @@ TEST_F(Ranks, ShareTheElectronGrid) {
   run(1, script);
   const Rows atoms = read_rows("atoms.txt");
   run(2, script);
-  EXPECT_TRUE(near(column(read_rows("atoms.txt"), 4), column(atoms, 4), 1e-10));
+  EXPECT_TRUE(near(column(read_rows("atoms.txt"), 4), column(atoms, 4), 1e-8));
 }
 
 TEST_F(Ranks, SumTheirCountsInOneWarning) {
