@@ -26,6 +26,7 @@ struct Atoms {
   // In a trajectory, how many steps the run has. An engine may then tune itself to such atoms, within its
   // accuracy. With 0, results are smooth in the positions, as minimisers and finite differences need.
   int64_t steps = 0;
+  bool may_pause = true;  // for tuning, in this step
 };
 
 // A full list, which may hold atoms beyond the cutoff.

@@ -4,8 +4,9 @@
 #include <cmath>
 #include <map>
 #include <numeric>
-#include <random>
 #include <utility>
+
+#include "model/random.h"
 
 namespace dptab::model {
 namespace {
@@ -88,8 +89,7 @@ void raise(double& largest, double a, double b) {
 
 Configuration random_configuration(const Model& model, const std::vector<int>& types, int atoms,
                                    double density, double closest, uint64_t seed) {
-  std::mt19937_64 generator(seed);
-  const auto random = [&] { return static_cast<double>(generator() >> 11) * 0x1p-53; };
+  Uniform random(seed);
   const double side = std::cbrt(atoms / density);
   Configuration configuration{.box = {side, side, side}};
   Bins placed(closest);

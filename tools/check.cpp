@@ -5,6 +5,7 @@
 
 #include "model/compile.h"
 #include "model/reference.h"
+#include "model/usual_distances.h"
 #include "tools/info.h"
 #include "tools/samples.h"
 
@@ -45,17 +46,27 @@ Row describe(const Trial& trial, Engine& engine) {
           {"largest_force", force, "eV/A"}};
 }
 
+Trial in_trajectory(Trial trial) {
+  trial.name += " in a run";
+  trial.configuration.steps = INT32_MAX;
+  return trial;
+}
+
 // Clears `all_passed` if the engine fails.
 Row judge(Engine& engine, const std::vector<Trial>& trials, double tolerance, bool& all_passed) {
   Differences worst;
   std::vector<std::string> failed;
-  for (const Trial& trial : trials) {
+  const auto attempt = [&](const Trial& trial) {
     const Differences errors = relative_errors(engine, trial);
     raise(worst.force, errors.force);
     raise(worst.energy, errors.energy);
     raise(worst.virial, errors.virial);
     if (!within_tolerance(errors, tolerance)) failed.push_back(trial.name);
-  }
+  };
+  for (const Trial& trial : trials) attempt(trial);
+  // The engine tunes itself to the first trial, which the others do not resemble.
+  evaluate(engine, in_trajectory(trials.front()).configuration);
+  for (const Trial& trial : trials) attempt(in_trajectory(trial));
   all_passed = all_passed && failed.empty();
   return {{"engine", engine.description()},
           {"precision", name(engine.potential().precision())},
@@ -138,11 +149,15 @@ Verdict check(const Model& model, const CheckOptions& options, std::ostream& pro
   const std::vector<Trial> trials = make_trials(model, types, options.atoms, options.seed);
   Rows configurations = {"configurations"}, engines = {"engines"};
 
+  const Matrix usual =
+      model::usual_distances(model::Neighborhood(trials.front().configuration, model.cutoff()).atoms(),
+                             static_cast<int>(types.size()));
+
   bool all_passed = true;
   Value gpu;
   for (Precision precision : options.precisions) {
     progress << "Checking the engines in " << name(precision) << " precision" << std::endl;
-    for (const auto& engine : open_engines(compile(model, types, precision), options.device, gpu)) {
+    for (const auto& engine : open_engines(compile(model, types, precision, usual), options.device, gpu)) {
       if (engines.rows.empty()) {
         for (const Trial& trial : trials) configurations.rows.push_back(describe(trial, *engine));
       }

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <ctime>
 #include <exception>
-#include <numbers>
 #include <optional>
 
+#include "kernels/cpu/tuning_schedule.h"
 #include "kernels/cpu/worker.h"
 
 namespace dptab {
@@ -18,21 +18,13 @@ using namespace cpu;
 constexpr int64_t kBlockCenters = 96;
 constexpr int64_t kWholeTiles = 24;
 constexpr int kMostThreads = 4096;
-// Tuning takes about as long as 5,000 centres. It is repeated when it has missed several times as much: a
-// centre without it counts 1, a stray runs twice and in a small block, and even a centre that it serves
-// counts a little.
-constexpr double kTuningCost = 15'000;
-constexpr double kStrayCost = 4;
-constexpr double kAgeing = 1. / 100;
-constexpr size_t kSampledCenters = 192;
-constexpr size_t kSampledStrays = 48;
 
 // A recipe as the engine holds it.
 template <class T>
 struct Prepared {
   std::optional<PackedRecipe<T>> plain;  // once an atom needs it
   std::optional<PackedRecipe<T>> tuned;  // once it has been tuned
-  double missed = 0;                     // since then
+  TuningSchedule schedule;
 };
 
 InstructionSet instruction_set(const std::string& name) {
@@ -157,34 +149,24 @@ class CpuEngine final : public Engine {
     run_blocks(step);
   }
 
+  // The queues still hold the centres that tried the recipe.
   void keep_tuned(size_t recipe, const Step& step) {
+    const Atoms& atoms = step.atoms;
+    const double to_come =
+        recipe == 0 ? static_cast<double>(atoms.steps) * static_cast<double>(atoms.local) : 0;
     for (int element = 0; element < std::ssize(queues_); ++element) {
       const auto is_own = [&](int center) { return element_of(step.sites[center].key) == element; };
-      const auto served =
-          static_cast<double>(std::ssize(queues_[element]) - std::ranges::count_if(deferred_, is_own));
+      std::vector<int>& queue = queues_[element];
+      const int64_t served = std::ssize(queue) - std::ranges::count_if(deferred_, is_own);
       if (served == 0) continue;
       Prepared<T>& prepared = prepared_[element][recipe];
-      prepared.missed += served * (prepared.tuned ? kAgeing : 1) +
-                         kStrayCost * static_cast<double>(std::ranges::count_if(strays_, is_own));
-      const double to_come = recipe == 0 && !prepared.tuned ? static_cast<double>(step.atoms.steps) *
-                                                                  static_cast<double>(step.atoms.local)
-                                                            : 0;
-      if (prepared.missed + to_come < kTuningCost) continue;
-      std::vector<int> sample, strays;
+      prepared.schedule.count(served, std::ranges::count_if(strays_, is_own));
+      if (!atoms.may_pause || !prepared.schedule.is_due(to_come, std::ssize(workers_))) continue;
+      std::vector<int> strays;
       std::ranges::copy_if(strays_, std::back_inserter(strays), is_own);
-      std::erase_if(queues_[element],
-                    [&](int center) { return std::ranges::binary_search(deferred_, center); });
-      for (size_t index = 0; index < kSampledCenters; ++index) {
-        const bool takes_stray = index % (kSampledCenters / kSampledStrays) == 0 &&
-                                 index * kSampledStrays / kSampledCenters < strays.size();
-        const std::vector<int>& from = takes_stray ? strays : queues_[element];
-        // Steps of the golden ratio spread any part of the sample evenly.
-        sample.push_back(
-            from[static_cast<size_t>(std::fmod(static_cast<double>(index) * std::numbers::phi, 1) *
-                                     static_cast<double>(from.size()))]);
-      }
-      prepared.tuned = tuned_to(sample, potential().elements()[element], recipe, step);
-      prepared.missed = 0;
+      std::erase_if(queue, [&](int center) { return std::ranges::binary_search(deferred_, center); });
+      prepared.tuned = tuned_to(sample_centers(queue, strays), potential().elements()[element], recipe, step);
+      prepared.schedule.note_tuning();
     }
   }
 

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <random>
 
 #include "kernels/cpu/cpu_engine.h"
 #include "kernels/limits.h"
 #include "model/compile/tabulate.h"
+#include "model/random.h"
 
 namespace dptab::model {
 namespace {
@@ -52,8 +52,7 @@ Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
   // What the statistics say that the squares of s add up to.
   const double usual =
       term.selection.capacity() * (std::pow(environment.radial_scale, -2) + std::pow(environment.mean, 2));
-  std::mt19937_64 generator(1);
-  const auto random = [&] { return static_cast<double>(generator() >> 11) * 0x1p-53; };
+  Uniform random(1);
   for (std::vector<int>& row : rows_) {
     // The first neighbour is the nearest, and the rest fill a sphere evenly. Most probes are about as full as
     // usual; some are nearly empty, and some crowd their neighbours into a smaller sphere.
@@ -70,7 +69,7 @@ Probes::Probes(const Model& model, const Target& target, const Recipe& exact)
     double r = 0;
     while (static_cast<double>(row.size()) < (missing > 0 ? most : std::min(most, fewest))) {
       if (row.empty() || (row.size() - 1) % shell == 0) {
-        element = static_cast<int>(generator() % elements_.size());
+        element = static_cast<int>(random.below(elements_.size()));
         const double inner = 1.001 * gap * target.closest[element];
         const double outer = std::max(inner, std::lerp(inner, term.selection.cutoff, reach));
         r = row.empty() ? inner : std::cbrt(std::lerp(std::pow(inner, 3), std::pow(outer, 3), random()));

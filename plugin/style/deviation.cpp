@@ -113,7 +113,7 @@ void Deviation::measure(const Ensemble& ensemble, const Frame& frame) {
   StepFix& fix = StepFix::of(lmp_);
   // All members but the first see only the steps that are due.
   Frame rare = frame;
-  rare.atoms.steps = (atoms.steps + settings_.period - 1) / settings_.period;
+  if (atoms.steps > 0) set_trajectory(lmp_, settings_.period, rare.atoms);
   for (int member = 0; member < std::ssize(ensemble); ++member) {
     if (member > 0 || !has_first) {
       const Virial virial = ensemble[member].compute(rare, {cleared_forces(atoms)}).virial;

@@ -1,10 +1,19 @@
 #include "plugin/style/frame.h"
 
+#include <algorithm>
+
 #include "atom.h"
+#include "comm.h"
+#include "modify.h"
 #include "neighbor.h"
+#include "update.h"
 
 namespace dptab::style {
 namespace {
+
+// In evaluations of an atom by one core. A pause takes as long as about 10,000.
+constexpr double kWorkBetweenPauses = 500'000;
+constexpr double kWorkWorthAPause = 15'000;
 
 // Hybrid styles skip the type pairs that other sub-styles serve.
 bool skips_a_pair(const LAMMPS_NS::NeighList& list, std::span<const int> element_of_type) {
@@ -51,6 +60,24 @@ Frame current_frame(const LAMMPS_NS::LAMMPS* lmp, const LAMMPS_NS::NeighList& li
                      .complete = !neighbor->exclude && !neighbor->includegroup && !list.molskip &&
                                  !skips_a_pair(list, element_of_type)};
   return frame;
+}
+
+void set_trajectory(const LAMMPS_NS::LAMMPS* lmp, int64_t period, Atoms& atoms) {
+  const LAMMPS_NS::Update* update = lmp->update;
+  const bool is_dynamics = update->whichflag == 1;
+  atoms.steps = is_dynamics ? (update->nsteps + period - 1) / period : 0;
+  // All ranks wait for one that pauses. So they pause in the same steps, which they know without a message.
+  const double per_core =
+      std::max(1.0, static_cast<double>(lmp->atom->natoms) / lmp->comm->nprocs / lmp->comm->nthreads);
+  const auto interval = static_cast<int64_t>(kWorkBetweenPauses / per_core) + 1;
+  const bool starts_long_run = update->ntimestep - update->firststep < period &&
+                               static_cast<double>(atoms.steps) * per_core >= kWorkWorthAPause;
+  atoms.may_pause = lmp->comm->nprocs == 1 || starts_long_run || update->ntimestep / period % interval == 0;
+}
+
+bool takes_differences(const LAMMPS_NS::LAMMPS* lmp) {
+  return !lmp->modify->get_fix_by_style("^numdiff").empty() ||
+         !lmp->modify->get_compute_by_style("^born/matrix").empty();
 }
 
 void require_visible_partners(const LAMMPS_NS::LAMMPS* lmp, std::span<const int> element_of_type) {

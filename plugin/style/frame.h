@@ -26,6 +26,14 @@ inline View<double> view_of(double** array, Size rows, Size columns) {
 Frame current_frame(const LAMMPS_NS::LAMMPS* lmp, const LAMMPS_NS::NeighList& list,
                     std::span<const int> element_of_type);
 
+// Tells the engine how long a trajectory is, if this is one, and when to tune itself. It is evaluated every
+// `period` steps.
+void set_trajectory(const LAMMPS_NS::LAMMPS* lmp, int64_t period, Atoms& atoms);
+
+// Whether a fix or compute takes finite differences within a step, which would magnify a tuned engine's
+// rounding.
+bool takes_differences(const LAMMPS_NS::LAMMPS* lmp);
+
 // Throws if special_bonds keeps a partner of one of this rank's atoms out of the model's neighbour list.
 void require_visible_partners(const LAMMPS_NS::LAMMPS* lmp, std::span<const int> element_of_type);
 

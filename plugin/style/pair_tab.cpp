@@ -8,7 +8,6 @@
 #include "atom.h"
 #include "force.h"
 #include "memory.h"
-#include "modify.h"
 #include "neighbor.h"
 #include "output.h"
 #include "plugin/style/messages.h"
@@ -29,12 +28,6 @@ std::string default_keywords(const Ranks& ranks) {
   std::string text = own == nullptr ? "" : own;
   ranks.broadcast(text);  // mpirun need not pass the environment on
   return text;
-}
-
-// These take finite differences within a step, which would magnify a tuned engine's rounding.
-bool takes_differences(const LAMMPS_NS::LAMMPS* lmp) {
-  return !lmp->modify->get_fix_by_style("^numdiff").empty() ||
-         !lmp->modify->get_compute_by_style("^born/matrix").empty();
 }
 
 }  // namespace
@@ -224,8 +217,7 @@ double PairTab::common_scale() const {
 Frame PairTab::frame() const {
   Frame current = current_frame(lmp, *list, element_of_type());
   parameters_->attach(current.atoms);
-  const bool is_dynamics = update->whichflag == 1;
-  current.atoms.steps = is_dynamics && !takes_differences_ ? update->nsteps : 0;
+  if (!takes_differences_) set_trajectory(lmp, 1, current.atoms);
   current.units = units_;
   return current;
 }

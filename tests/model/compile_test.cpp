@@ -9,6 +9,7 @@
 #include "kernels/cpu/cpu_engine.h"
 #include "model/formats/read.h"
 #include "model/reference.h"
+#include "model/usual_distances.h"
 #include "tests/support/errors.h"
 #include "tests/support/samples.h"
 
@@ -23,10 +24,7 @@ using model::Model;
 testing::AssertionResult matches_reference(const Model& model, Engine& engine, const Configuration& atoms,
                                            double tolerance) {
   const Evaluation expected = evaluate_reference(model, atoms);
-  double largest = 1;
-  for (const auto& force : expected.forces)
-    largest = std::max(largest, std::hypot(force[0], force[1], force[2]));
-  return agree(evaluate(engine, atoms), expected, tolerance * largest);
+  return agree(evaluate(engine, atoms), expected, tolerance * largest_force(expected));
 }
 
 std::unique_ptr<Engine> engine_for(const Model& model) {
@@ -152,6 +150,30 @@ TEST(Compile, ReducesAWideModelAndKeepsItsForcesAndASmoothEnergy) {
     for (size_t atom = 0; atom < water.types.size(); ++atom) water.positions[atom][atom % 3] += 1e-7;
   }
   EXPECT_NEAR(second_difference, 0, 1e-9);
+}
+
+TEST(UsualDistances, AreThoseOfTheNearestNeighboursOfEachElement) {
+  const Configuration crystal{.positions = {{0, 0, 0}, {1, 0, 0}}, .types = {0, 1}, .box = {3, 4, 5}};
+  const model::Neighborhood neighborhood(crystal, 6);
+  EXPECT_EQ(model::usual_distances(neighborhood.atoms(), 2).values, (std::vector<double>{3, 1, 1, 3}));
+  EXPECT_EQ(model::usual_distances(neighborhood.atoms(), 2, 0.5).values, (std::vector<double>{6, 2, 2, 6}));
+  EXPECT_EQ(model::usual_distances(neighborhood.atoms(), 3)(0, 2), INFINITY);
+}
+
+TEST(Compile, AddsASmallerRecipeForTheUsualDistancesAndStaysRightBelowThem) {
+  const Model model = model::read_model("water-standard/se_a_f64.pb");
+  const Matrix usual =
+      model::usual_distances(model::Neighborhood(read_structure("damaged/water.lmp"), 6).atoms(), 2);
+  const auto engine = make_cpu_engine(compile(model, {0, 1}, Precision::full, usual));
+  const std::vector<Recipe>& recipes = engine->potential().elements()[0].recipes;
+  ASSERT_EQ(recipes.size(), 3);
+  EXPECT_LT(recipes[0].parts[0].features, 0.8 * recipes[1].parts[0].features);
+  for (const double side : {3.1, recipes[0].closest[0] + 1e-9, recipes[0].closest[0] - 1e-9}) {
+    const Configuration crystal{
+        .positions = {{0, 0, 0}, {0, 0, 1}, {0, 1, 0}}, .types = {0, 1, 1}, .box = {side, 3.1, 3.1}};
+    EXPECT_TRUE(matches_reference(model, *engine, crystal, 5e-7)) << side;
+  }
+  EXPECT_TRUE(refuses([&] { compile(model, {0}, Precision::full, usual); }, "usual distances"));
 }
 
 // Runs `work(team)` on each of `size` threads.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "model/compile.h"
 #include "model/formats/read.h"
@@ -10,6 +9,17 @@
 #include "tests/support/errors.h"
 
 namespace dptab::test {
+
+const Loaded& load(std::string_view name) {
+  const std::string path(name);
+  static std::map<std::string, Loaded> cache;
+  if (cache.contains(path)) return cache[path];
+  Loaded loaded{model::read_model(path), {}};
+  for (const Precision precision : {Precision::full, Precision::mixed})
+    loaded.potentials[precision] = compile(loaded.model, all_types(loaded.model), precision);
+  return cache[path] = std::move(loaded);
+}
+
 namespace {
 
 using model::Configuration;
@@ -17,30 +27,6 @@ using model::Evaluation;
 using model::Vector;
 
 using model::evaluate;
-constexpr Precision kPrecisions[] = {Precision::full, Precision::mixed};
-
-// Compiled once for all tests and engines.
-struct Loaded {
-  model::Model model;
-  std::map<Precision, std::shared_ptr<const Potential>> potentials;
-};
-
-const Loaded& load(std::string_view name) {
-  const std::string path(name);
-  static std::map<std::string, Loaded> cache;
-  if (cache.contains(path)) return cache[path];
-  Loaded loaded{model::read_model(path), {}};
-  for (const Precision precision : kPrecisions)
-    loaded.potentials[precision] = compile(loaded.model, all_types(loaded.model), precision);
-  return cache[path] = std::move(loaded);
-}
-
-double largest_force(const Evaluation& result) {
-  double largest = 1;
-  for (const Vector& force : result.forces)
-    largest = std::max(largest, std::hypot(force[0], force[1], force[2]));
-  return largest;
-}
 
 // For values of about 1 eV.
 double tolerance(Precision precision) { return precision == Precision::full ? 3e-7 : 1e-4; }
@@ -331,6 +317,20 @@ TEST_P(EngineContract, CountsCrowdedAtomsAndClosePairs) {
   EXPECT_EQ(totals.crowded_atoms, 0);
   EXPECT_EQ(totals.close_neighbors, 2);
   EXPECT_NEAR(totals.closest, 1.25, 1e-12);
+}
+
+// Whole coordinates make the distances exactly equal, and the slots end within a shell.
+TEST_P(EngineContract, KeepsTheLowerIndexAmongEquallyDistantNeighbours) {
+  const Loaded& loaded = load(kPlainModel);
+  Configuration cube;
+  for (int place = 0; place < 125; ++place) {
+    const std::array cell{place * 7 % 5, place * 7 / 5 % 5, place * 7 / 25 % 5};
+    cube.positions.push_back({1.5 * cell[0], 1.5 * cell[1], 1.5 * cell[2]});
+    cube.types.push_back(1);
+  }
+  const Evaluation found = evaluate(*GetParam().make(loaded.potentials.at(Precision::full)), cube);
+  EXPECT_EQ(found.totals.crowded_atoms, 125);
+  EXPECT_TRUE(agree(found, evaluate_reference(loaded.model, cube), 1e-6 * largest_force(found)));
 }
 
 // Wide layers, several blocks, and atoms that need each recipe.

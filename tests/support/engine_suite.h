@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <tuple>
@@ -12,6 +13,14 @@
 
 // What every engine must pass. Link dptab_engine_suite, and name the engines with DPTAB_TEST_ENGINES.
 namespace dptab::test {
+
+// Compiled once for all tests and engines.
+struct Loaded {
+  model::Model model;
+  std::map<Precision, std::shared_ptr<const Potential>> potentials;
+};
+
+const Loaded& load(std::string_view name);
 
 struct EngineKind {
   std::string name;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <fstream>
 #include <numeric>
 #include <sstream>
@@ -84,10 +85,22 @@ model::Configuration read_structure(const std::string& path) {
   return result;
 }
 
+model::Configuration in_trajectory(model::Configuration atoms) {
+  atoms.steps = INT32_MAX;
+  return atoms;
+}
+
 std::vector<int> all_types(const model::Model& model) {
   std::vector<int> types(model.types);
   std::iota(types.begin(), types.end(), 0);
   return types;
+}
+
+double largest_force(const model::Evaluation& result) {
+  double largest = 1;
+  for (const model::Vector& force : result.forces)
+    largest = std::max(largest, std::hypot(force[0], force[1], force[2]));
+  return largest;
 }
 
 testing::AssertionResult agree(const model::Evaluation& found, const model::Evaluation& expected,

@@ -32,7 +32,13 @@ inline void PrintTo(const Recording& recording, std::ostream* out) { *out << rec
 // A LAMMPS data file of atom_style atomic, in a rectangular periodic box. Type 1 becomes type 0.
 model::Configuration read_structure(const std::string& path);
 
+// As a step of a long run, to which an engine tunes itself.
+model::Configuration in_trajectory(model::Configuration atoms);
+
 std::vector<int> all_types(const model::Model& model);
+
+// In eV/A, and at least 1.
+double largest_force(const model::Evaluation& result);
 
 // Succeeds if forces, per-atom energies and per-atom virials all agree within `tolerance`.
 testing::AssertionResult agree(const model::Evaluation& found, const model::Evaluation& expected,

@@ -75,6 +75,15 @@ TEST_F(Ranks, MayBeTiledAndRebalanced) {
                                "fix even all balance 2 0.9 rcb\nrun 6\n");
 }
 
+TEST_F(Ranks, TuneThemselvesAndStayOnOneTrajectory) {
+  const std::string script = kWater + style(kStandard) +
+                             "velocity all create 330 1 loop geom\nfix move all nve\nrun 160\n" + snapshot();
+  run(1, script);
+  const Rows atoms = read_rows("atoms.txt");
+  run(2, script);
+  EXPECT_TRUE(near(read_rows("atoms.txt"), atoms, 1e-5));
+}
+
 TEST_F(Ranks, ShareTheElectronGrid) {
   write_text("grid.txt", "1 1 1 0.1\n1 1 2 0.9\n");
   const std::string model = "small/pt-aparam.pth ";

@@ -24,6 +24,8 @@ class Scratch : public testing::Test {
 inline const std::string kOxide = "units metal\nread_data small/oxide.lmp\n";
 inline const std::string kWater = "units metal\nread_data damaged/water.lmp\ntimestep 0.0005\n";
 
+inline const std::string kStandard = "water-standard/se_a_f64.pb";
+
 // Models of the oxide: TensorFlow, PyTorch, and one with a shorter cutoff.
 inline const std::string kFirst = "small/tf-a-one-sided.pb";
 inline const std::string kSecond = "small/pt-a-one-sided.pth";

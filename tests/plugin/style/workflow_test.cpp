@@ -15,6 +15,7 @@ using Extrapolation = Scratch;
 using Script = Scratch;
 
 const std::string kTiny = "damaged/intact.pb";
+const std::string kWarm = "velocity all create 330 1 loop geom\nfix move all nve\n";
 
 double energy_of(const std::string& script) { return Simulation(script).energy(); }
 
@@ -27,6 +28,43 @@ std::string bonded_water(const std::string& more = "") {
          more;
 }
 const std::string kBond = "create_bonds single/bond 1 1 2\n";
+
+// 192 atoms for 80 steps are enough to tune the engine at the start.
+TEST_F(Workflow, TunesALongRunWithinTheAccuracyOfASinglePoint) {
+  Simulation cell(kWater + style(kStandard) + kWarm + R"(dump last all custom 80 moving.txt id fx fy fz
+      dump_modify last sort id format float %.14g delay 80
+      run 80 post no
+      undump last)");
+  const Row moving = column(read_rows("moving.txt"), 1);
+  const Row single = column(cell.atoms(), 1);
+  EXPECT_TRUE(near(moving, single, 1e-7));
+  EXPECT_FALSE(near(moving, single, 1e-10));
+}
+
+TEST_F(Workflow, KeepsTheEnergySmoothForFiniteDifferencesInALongRun) {
+  Simulation cell("atom_modify map yes\n" + kWater + style(kStandard) + kWarm + R"(group one id 1
+      fix slope one numdiff 1 1e-5
+      fix stop all halt 1 step > 1 error continue
+      run 1000 post no)");
+  EXPECT_NEAR(cell.value("f_slope[1][1]"), cell.value("fx[1]"), 1e-5);
+}
+
+TEST_F(Workflow, RebuildsItsTablesForALongRunOfCloserAtoms) {
+  const auto banner = [](const std::string& scale, int steps) {
+    const std::string log =
+        Simulation(concat(kWater, "change_box all x scale ", scale, " y scale ", scale, " z scale ", scale,
+                          " remap\n", style(kStandard + " precision mixed", "O NULL"),
+                          "fix stop all halt 1 step > 0 error continue\nrun ", steps, "\n"))
+            .log();
+    const size_t start = log.find("precision, ");
+    return log.substr(start, log.find(" MB", start) - start);
+  };
+  const std::string wide = banner("1.1", 0);
+  EXPECT_EQ(banner("0.8", 0), wide);
+  const std::string dense = banner("0.8", 1000);
+  EXPECT_NE(dense, wide);
+  EXPECT_EQ(banner("1.1", 1000), dense);
+}
 
 TEST_F(Workflow, OverlaysOtherStylesUnderThePlainName) {
   const double zbl = energy_of(kOxide + "pair_style zbl 1.5 2.5\npair_coeff * * 8 8\n");
