@@ -37,7 +37,21 @@ std::vector<double> Differences::largest() const {
   return result;
 }
 
-double Differences::radius() const { return residual({}, 0); }
+double Differences::radius() const {
+  double longest = 0;
+  for (int64_t row = 0; row < rows_.rows; ++row) longest = std::max(longest, dot(rows_[row], rows_[row]));
+  return std::sqrt(longest);
+}
+
+double Differences::radius(std::span<const int> columns) const {
+  double longest = 0;
+  for (int64_t row = 0; row < rows_.rows; ++row) {
+    double square = 0;
+    for (const int column : columns) square += std::pow(rows_(row, column), 2);
+    longest = std::max(longest, square);
+  }
+  return std::sqrt(longest);
+}
 
 double Differences::radius(std::span<const int> columns, const Matrix& weights) const {
   double longest = 0;
@@ -51,10 +65,11 @@ double Differences::radius(std::span<const int> columns, const Matrix& weights) 
 }
 
 // Subspace iteration, which leaves the rows nearly in the order of the principal components.
-Matrix Differences::basis(int64_t rank, bool from_mean) const {
+Basis Differences::basis(int64_t rank, bool from_mean) const {
   const int64_t used = rows_.rows - rows_.rows / 3;
   Matrix basis = Matrix::zeros(rank, rows_.columns);
-  std::vector<double> shares(used);
+  std::vector<double> shares(used), squares(rows_.rows), residuals{radius()};
+  for (int64_t index = 0; index < rows_.rows; ++index) squares[index] = dot(rows_[index], rows_[index]);
   for (int64_t row = 0; row < rank; ++row) {
     const bool is_mean = from_mean && row == 0;
     add_scaled(basis[row], 1, is_mean ? mean_ : rows_[row % used]);
@@ -65,18 +80,17 @@ Matrix Differences::basis(int64_t rank, bool from_mean) const {
       for (int64_t index = 0; index < used; ++index) add_scaled(basis[row], shares[index], rows_[index]);
       orthonormalize(basis, row);
     }
+    for (int64_t index = 0; index < rows_.rows; ++index)
+      squares[index] -= std::pow(dot(rows_[index], basis[row]), 2);
+    const double residual = std::sqrt(std::max(std::ranges::max(squares), 0.0));
+    if (residual < kFinestResidual * residuals.front()) {
+      std::ranges::fill(basis[row], 0);
+      break;
+    }
+    residuals.push_back(residual);
   }
-  return basis;
-}
-
-double Differences::residual(const Matrix& basis, int64_t rank) const {
-  double longest = 0;
-  for (int64_t row = 0; row < rows_.rows; ++row) {
-    double left = dot(rows_[row], rows_[row]);
-    for (int64_t along = 0; along < rank; ++along) left -= std::pow(dot(rows_[row], basis[along]), 2);
-    longest = std::max(longest, left);
-  }
-  return std::sqrt(longest);
+  residuals.resize(rank + 1, double{residuals.back()});
+  return {std::move(basis), std::move(residuals)};
 }
 
 }  // namespace dptab::cpu

@@ -1,6 +1,7 @@
 // The fitting net, forward and back.
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/cpu/kernels.h"
 
@@ -185,7 +186,9 @@ class NetPass {
     multiply(differences, rows_, layer.coarse.backward, {}, strided(scratch_.thin));
     for (int64_t row = 0; row < rows_; ++row) {
       for (float* rest = scratch_.thin[row] + layer.rank; const int unit : layer.loud)
-        *rest++ = differences[row][unit];
+        *rest++ = std::exchange(differences[row][unit], 0);
+      scratch_.strays[row] |=
+          square_of(differences[row], layer.units) > layer.quiet_radius * layer.quiet_radius;
     }
     multiply(strided(scratch_.thin), rows_, layer.thin.backward, start, strided(gradient));
   }

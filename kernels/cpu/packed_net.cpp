@@ -182,7 +182,8 @@ PackedLayer<T> pack_layer(const Part& part, size_t index, const LayerPlan& plan,
                         .rank = plan.basis.rows,
                         .residual = plan.residual,
                         .slight_radius = plan.slight_radius,
-                        .radius = plan.radius};
+                        .radius = plan.radius,
+                        .quiet_radius = plan.quiet_radius};
   const std::vector<int> fine = all_but(weights.rows, plan.coarse, plan.slight);
   const bool is_whole = std::ssize(fine) == weights.rows && plan.idle.empty();
   packed.fine = is_whole ? pack_weights<T>(weights, INT32_MAX, tile)

@@ -58,6 +58,7 @@ struct PackedLayer {
 
   // Only in the others.
   double radius = INFINITY;
+  double quiet_radius = INFINITY;
   std::vector<T> usual_inputs;
   std::vector<T> usual_by_inputs;  // only if they are coarse
   std::vector<int> loud;

@@ -32,10 +32,16 @@ struct LayerPlan {
   // difference they leave no more than `residual`.
   Matrix basis;
   double residual = INFINITY;
-  std::vector<int>
-      slight;  // in the first layer: the inputs that have such weights; they are not among `coarse`
-  double slight_radius = INFINITY;  // the most that they may add to the sums
-  std::vector<int> loud;            // later: the units that have not
+
+  // In the first layer, the `slight` inputs have such weights. They are not among the coarse ones, and the
+  // plan holds while they add no more than `slight_radius` to the sums.
+  std::vector<int> slight;
+  double slight_radius = INFINITY;
+
+  // Later, all but the `loud` units have. The plan holds while the gradient by those quiet units' sums is
+  // this close to the usual one.
+  std::vector<int> loud;
+  double quiet_radius = INFINITY;
 };
 
 struct PartPlan {

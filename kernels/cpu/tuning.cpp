@@ -19,6 +19,8 @@ constexpr double kMixedError = 2e-6;
 constexpr double kMargin = 1.5;
 // What a basis leaves out, and the slight features, grow fastest where atoms are unusual.
 constexpr double kBasisMargin = 2;
+// A nearly saturated unit wakes exponentially.
+constexpr double kQuietMargin = 3;
 // The error of a basis grows with them, so on the sample it may take only this share.
 constexpr double kFullBasisShare = 0.5;
 constexpr double kMixedBasisShare = 0.75;
@@ -195,6 +197,7 @@ class Tuner {
           return (whole + rank) * source.weights.rows + rank * units.size();
         },
         [&](int64_t whole, LayerPlan& thin) { thin.loud = units.rising(0, whole); });
+    plan.quiet_radius = kQuietMargin * by_sums.radius(units.rising(std::ssize(plan.loud), units.size()));
   }
 
   // The first `whole` of the ranking keep their weights, and `least` always do. cost(rank, whole) counts
@@ -204,10 +207,7 @@ class Tuner {
   void add_basis(size_t layer, const Differences& sample, const Ranking& ranking, int64_t least,
                  double rounding, LayerPlan& plan, Cost cost, Split split) {
     const int64_t highest = std::min(kHighestRank, std::ssize(sample.mean()) / 2) / kRankStep * kRankStep;
-    const Matrix basis = sample.basis(highest, layer == 0);
-    std::vector<double> residuals;
-    for (int64_t rank = kRankStep; rank <= highest; rank += kRankStep)
-      residuals.push_back(sample.residual(basis, rank));
+    const auto [basis, residuals] = sample.basis(highest, layer == 0);
     const double allowed = std::hypot(rounding, (is_full_ ? kFullBasisShare : kMixedBasisShare) * allowed_);
     int64_t cheapest = cost(0, ranking.size()) * 9 / 10 - kBasisOverhead;
     // The error is about the residual times the tail times a factor, which each trial corrects.
@@ -216,7 +216,7 @@ class Tuner {
       int64_t rank = 0, whole = 0, lowest = cheapest;
       for (int64_t tried = kRankStep; tried <= highest; tried += kRankStep) {
         int64_t kept = least;
-        while (kept < ranking.size() && residuals[tried / kRankStep - 1] * ranking.tails[kept] > limit)
+        while (kept < ranking.size() && residuals[tried] * ranking.tails[kept] > limit)
           kept += tile_.float_lanes;
         if (kept < ranking.size() && cost(tried, kept) < lowest)
           std::tie(rank, whole, lowest) = std::tuple(tried, kept, cost(tried, kept));
@@ -229,9 +229,8 @@ class Tuner {
       LayerPlan thin = plan;
       split(whole, thin);
       thin.basis = {rank, basis.columns, {basis.values.begin(), basis.values.begin() + rank * basis.columns}};
-      const double residual = residuals[rank / kRankStep - 1];
-      // The kernels find the residual from a difference of squares in float32.
-      thin.residual = std::hypot(kBasisMargin * residual, 1e-3 * sample.radius());
+      const double residual = residuals[rank];
+      thin.residual = kBasisMargin * residual;
       const double found = error(layer, thin);
       if (found <= allowed) {
         plan = std::move(thin);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "kernels/cpu/shake.h"
+
 namespace dptab::cpu {
 namespace {
 
@@ -20,28 +22,6 @@ void fetch_row(const NeighborList& list, int center) {
   const auto row = reinterpret_cast<uintptr_t>(list.rows[center]);
   for (int entry = 0; entry < std::min(list.counts[center], 512); entry += 16)
     __builtin_prefetch(reinterpret_cast<const void*>(row + entry * sizeof(int)));
-}
-
-// Moves each neighbour by a few percent of its distance, as far as the tables reach. A centre's pairs in all
-// terms move alike.
-void shake(const Recipe& recipe, double cutoff, Pairs& pairs) {
-  constexpr double kShare = 0.025;
-  for (int center = 0; center < pairs.centers(); ++center) {
-    for (int element = 0; element < pairs.elements; ++element) {
-      for (int64_t pair = pairs.begin(center, element); pair < pairs.begin(center, element + 1); ++pair) {
-        uint64_t bits = (uint64_t{1} + center) << 32 | pairs.atoms[pair];
-        double d[3];
-        for (int p = 0; p < 3; ++p) {
-          bits = (bits ^ bits >> 29) * 0xbf58476d1ce4e5b9;
-          d[p] = pairs.d[p][pair] + kShare * pairs.r[pair] * (static_cast<double>(bits >> 40) * 0x1p-23 - 1);
-        }
-        const double r = std::sqrt(d[0] * d[0] + d[1] * d[1] + d[2] * d[2]);
-        if (r < recipe.closest[element] || r > cutoff) continue;
-        pairs.r[pair] = r;
-        for (int p = 0; p < 3; ++p) pairs.d[p][pair] = d[p];
-      }
-    }
-  }
 }
 
 void add(Virial& sum, const Virial& virial) {
@@ -81,7 +61,8 @@ template <class T>
 Trial Worker<T>::attempt(const Block<T>& block, const Step& step) {
   if (const Fault fault = gather(block, step); fault.kind) throw_fault(fault, step.atoms);
   for (size_t index = 0; const Part& part : block.recipe->parts) {
-    for (const Term& term : part.terms) shake(*block.recipe, term.selection.cutoff, states_[index++].pairs);
+    for (const Term& term : part.terms)
+      shake(block.recipe->closest, term.selection.cutoff, states_[index++].pairs);
   }
   Trial trial;
   evaluate(block, step.atoms, block.tuned->empty() ? &trial : nullptr);

@@ -1,10 +1,15 @@
 // The plain engine, which other tests compare with DeePMD-kit and the reference, is the judge here.
 #include <cmath>
+#include <numeric>
 
 #include "kernels/cpu/cpu_engine.h"
+#include "kernels/cpu/differences.h"
 #include "kernels/cpu/idle_units.h"
+#include "kernels/cpu/kernels.h"
+#include "kernels/cpu/shake.h"
 #include "kernels/cpu/tuning_schedule.h"
 #include "model/compile.h"
+#include "model/random.h"
 #include "model/usual_distances.h"
 #include "tests/support/engine_suite.h"
 
@@ -152,6 +157,78 @@ TEST(IdleUnits, AreThoseThatNoInputWithinTheRadiusWakes) {
   EXPECT_TRUE(idle(1000).empty());
   layer.skip = false;
   EXPECT_TRUE(idle(1).empty());
+}
+
+TEST(LayerPlan, StraysPastEachOfItsGuards) {
+  const Part& part = standard(Precision::full)->elements()[0].recipes[0].parts[0];
+  const cpu::Kernels<double> kernels = cpu::usable_instruction_sets().front().full;
+  cpu::NetScratch<double> scratch;
+  // The first of two atoms is the usual one.
+  const auto strays = [&](const cpu::LayerPlan& second) {
+    cpu::PackedNet<double> net;
+    for (size_t layer = 0; layer < 3; ++layer)
+      net.push_back(
+          cpu::pack_layer<double>(part, layer, layer == 1 ? second : cpu::LayerPlan{}, kernels.tile));
+    cpu::Inputs<double> inputs;
+    inputs.fine.reshape(3, part.features);
+    inputs.coarse.reshape(3, 0);
+    inputs.fine[1][0] = 0.01;
+    std::vector<double> energies(2);
+    scratch.strays.assign(2, false);
+    kernels.fit(part, net, std::vector<double>(2, 1), scratch, inputs, energies);
+    return scratch.strays;
+  };
+  std::vector<cpu::LayerSample> samples;
+  scratch.samples = &samples;
+  strays({});
+  scratch.samples = nullptr;
+  const std::span<const double> inputs = samples[1].inputs[0], by_sums = samples[1].by_sums[0];
+  cpu::LayerPlan plan{.usual_inputs = {inputs.begin(), inputs.end()},
+                      .usual_by_sums = {by_sums.begin(), by_sums.end()},
+                      .coarse = std::vector<int>(inputs.size()),
+                      .basis = Matrix::zeros(cpu::kRankStep, inputs.size())};
+  std::iota(plan.coarse.begin(), plan.coarse.end(), 0);
+  EXPECT_EQ(strays(plan), (std::vector<char>{false, false}));
+  for (const auto guard :
+       {&cpu::LayerPlan::radius, &cpu::LayerPlan::residual, &cpu::LayerPlan::quiet_radius}) {
+    cpu::LayerPlan tight = plan;
+    tight.*guard = 1e-11;
+    EXPECT_EQ(strays(tight), (std::vector<char>{false, true}));
+  }
+}
+
+TEST(Basis, LeavesNoLessThanTheKernelsCanGuard) {
+  // The spread of each column is a fifth of the one before.
+  model::Uniform random(1);
+  Matrix sample = Matrix::zeros(90, 32);
+  for (int64_t row = 0; row < sample.rows; ++row) {
+    for (int64_t column = 0; column < sample.columns; ++column)
+      sample(row, column) = random() * std::pow(0.2, column);
+  }
+  const cpu::Basis basis = cpu::Differences(sample).basis(16, false);
+  EXPECT_NEAR(std::abs(basis.rows(0, 0)), 1, 1e-2);
+  EXPECT_NEAR(basis.residuals[2] / basis.residuals[0], 0.04, 0.02);
+  EXPECT_GE(basis.residuals[16], cpu::kFinestResidual * basis.residuals[0]);
+  EXPECT_EQ(basis.residuals[16], basis.residuals[4]);
+  EXPECT_EQ(dot(basis.rows[4], basis.rows[4]), 0);
+}
+
+TEST(Shake, MovesACentreAgainstItsNeighboursAndKeepsThemInRange) {
+  cpu::Pairs pairs{.elements = 1, .starts = {0, 200}};
+  for (int atom = 0; atom < 200; ++atom) {
+    pairs.atoms.push_back(atom);
+    pairs.r.push_back(2.5 + atom / 400.0);
+    for (int p = 0; p < 3; ++p)
+      pairs.d[p].push_back(p == atom % 3 ? (atom % 2 ? 1 : -1) * pairs.r.back() : 0);
+  }
+  const cpu::Pairs before = pairs;
+  cpu::shake(std::vector{2.4}, 3.1, pairs);
+  model::Vector mean{};
+  for (int pair = 0; pair < 200; ++pair) {
+    EXPECT_NEAR(pairs.r[pair], 2.75, 0.35);
+    for (int p = 0; p < 3; ++p) mean[p] += (pairs.d[p][pair] - before.d[p][pair]) / 200;
+  }
+  EXPECT_GT(std::hypot(mean[0], mean[1], mean[2]), 0.03);
 }
 
 TEST(TuningSchedule, WaitsLongerWhenMoreThreadsWouldStandIdle) {

@@ -13,8 +13,8 @@ void Scratch::SetUp() {
   std::string name = fs::temp_directory_path() / "dptab-XXXXXX";
   ASSERT_NE(mkdtemp(name.data()), nullptr);
   folder_ = name;
-  for (const fs::path path :
-       {"tests/data/small", "tests/data/damaged", "tests/data/random", "tests/data/recorded", "potentials"}) {
+  for (const fs::path path : {"tests/data/small", "tests/data/damaged", "tests/data/random",
+                              "tests/data/recorded", "tests/data/water-standard", "potentials"}) {
     fs::create_directory_symlink(DPTAB_SOURCE_DIR / path, folder_ / path.filename());
   }
   fs::current_path(folder_);

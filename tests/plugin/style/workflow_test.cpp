@@ -15,6 +15,7 @@ using Extrapolation = Scratch;
 using Script = Scratch;
 
 const std::string kTiny = "damaged/intact.pb";
+const std::string kHalt = "variable now equal step\nfix stop all halt 1 v_now > 0 error continue\n";
 const std::string kWarm = "velocity all create 330 1 loop geom\nfix move all nve\n";
 
 double energy_of(const std::string& script) { return Simulation(script).energy(); }
@@ -44,17 +45,20 @@ TEST_F(Workflow, TunesALongRunWithinTheAccuracyOfASinglePoint) {
 TEST_F(Workflow, KeepsTheEnergySmoothForFiniteDifferencesInALongRun) {
   Simulation cell("atom_modify map yes\n" + kWater + style(kStandard) + kWarm + R"(group one id 1
       fix slope one numdiff 1 1e-5
-      fix stop all halt 1 step > 1 error continue
-      run 1000 post no)");
-  EXPECT_NEAR(cell.value("f_slope[1][1]"), cell.value("fx[1]"), 1e-5);
+      dump both one custom 1 both.txt fx fy f_slope[1] f_slope[2]
+      dump_modify both format float %.14g
+      )" + kHalt + "run 1000 post no");
+  const Row forces = read_rows("both.txt").back();
+  EXPECT_NEAR(forces[0], forces[2], 1e-5);
+  EXPECT_NEAR(forces[1], forces[3], 1e-5);
 }
 
 TEST_F(Workflow, RebuildsItsTablesForALongRunOfCloserAtoms) {
   const auto banner = [](const std::string& scale, int steps) {
     const std::string log =
         Simulation(concat(kWater, "change_box all x scale ", scale, " y scale ", scale, " z scale ", scale,
-                          " remap\n", style(kStandard + " precision mixed", "O NULL"),
-                          "fix stop all halt 1 step > 0 error continue\nrun ", steps, "\n"))
+                          " remap\n", style(kStandard + " precision mixed", "O NULL"), kHalt, "run ", steps,
+                          "\n"))
             .log();
     const size_t start = log.find("precision, ");
     return log.substr(start, log.find(" MB", start) - start);
