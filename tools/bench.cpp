@@ -170,7 +170,7 @@ Report bench(const Model& model, const BenchOptions& options, std::ostream& prog
   Configuration atoms = options.data.empty() ? generate(model, options)
                                              : within(options.data, [&] { return load(model, options); });
   set_typical_parameters(model, atoms);
-  atoms.steps = INT32_MAX;
+  atoms.steps = options.single_points ? 0 : INT32_MAX;
   std::vector<int> types = atoms.types;
   std::sort(types.begin(), types.end());
   types.erase(std::unique(types.begin(), types.end()), types.end());

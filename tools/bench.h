@@ -23,6 +23,7 @@ struct BenchOptions {
   double skin = 2;     // angstrom
   double seconds = 2;  // for each engine and precision
   bool per_atom = false;
+  bool single_points = false;  // else the steps of a long run
 };
 
 Report bench(const model::Model& model, const BenchOptions& options, std::ostream& progress);

@@ -133,6 +133,7 @@ void add_bench(CLI::App& app, Request& request) {
   add_number(command, "--threads", options.cpu.threads, 1, 1024, "On the CPU");
   add_number(command, "--skin", options.skin, 0, 10, "Of the neighbour list, in angstrom");
   add_number(command, "--seconds", options.seconds, 0, 3600, "For each engine and precision");
+  command.add_flag("--single-points", options.single_points, "No tuning, as in a minimisation");
   command.add_flag("--per-atom", options.per_atom, "Compute per-atom energies and virials too");
 }
 

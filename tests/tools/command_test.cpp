@@ -210,7 +210,7 @@ TEST(Curve, RefusesBadRequests) {
 TEST(Bench, GivesCopiesTheSameEnergyPerAtom) {
   const auto bench = [](const char* copies) {
     return dptab({"bench", kSmall, "--data", "damaged/water.lmp", "--copies", copies, "--seconds", "0",
-                  "--device", "cpu", "--precision", "double", "--per-atom", "--json"})
+                  "--device", "cpu", "--precision", "double", "--per-atom", "--single-points", "--json"})
         .json();
   };
   const rapidjson::Document one = bench("1"), eight = bench("2");

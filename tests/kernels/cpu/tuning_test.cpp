@@ -209,8 +209,8 @@ TEST(Basis, LeavesNoLessThanTheKernelsCanGuard) {
   EXPECT_NEAR(std::abs(basis.rows(0, 0)), 1, 1e-2);
   EXPECT_NEAR(basis.residuals[2] / basis.residuals[0], 0.04, 0.02);
   EXPECT_GE(basis.residuals[16], cpu::kFinestResidual * basis.residuals[0]);
-  EXPECT_EQ(basis.residuals[16], basis.residuals[4]);
-  EXPECT_EQ(dot(basis.rows[4], basis.rows[4]), 0);
+  EXPECT_EQ(basis.residuals[16], basis.residuals[6]);
+  EXPECT_EQ(dot(basis.rows[6], basis.rows[6]), 0);
 }
 
 TEST(Shake, MovesACentreAgainstItsNeighboursAndKeepsThemInRange) {
