@@ -53,6 +53,10 @@ clean:
 	$(PYTHON) $< develop $(@D)
 	@touch $@
 
+.env-lint/ready: packaging/environment.py
+	$(PYTHON) $< lint $(@D)
+	@touch $@
+
 .env-portable/ready: packaging/environment.py
 	$(PYTHON) $< portable $(@D)
 	@touch $@

@@ -68,6 +68,8 @@ ENVIRONMENTS = {
             "update4-openmpi": [UPDATE_4, OPEN_MPI],
         },
     ),
+    # From version 22 on, clang-tidy skips system headers, and so takes a third of the time.
+    "lint": Environment(["clang-tools 22.1.*", "clang-22", "llvm-openmp"], {}),
 }
 HEADER = re.compile(r"(?:lammps/include/lammps|[^/]+\.data/data/include)/(\w[\w/-]*\.h(?:pp)?)")
 

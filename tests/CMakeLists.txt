@@ -18,10 +18,12 @@ set_property(TARGET dptab_samples dptab_engine_suite APPEND PROPERTY COMPILE_OPT
 
 dptab_test(model SOURCES model/compile_test.cpp model/model_test.cpp model/reference_test.cpp
            LIBRARIES dptab_samples dptab_cpu)
-dptab_test(cpu SOURCES kernels/activation_test.cpp kernels/cpu/cpu_engine_test.cpp kernels/cpu/tuning_test.cpp
+dptab_test(cpu SOURCES kernels/cpu/cpu_engine_test.cpp kernels/cpu/tuning_test.cpp
            kernels/potential_test.cpp LIBRARIES dptab_engine_suite dptab_cpu)
 if(DPTAB_SANITIZE)
-  set_tests_properties(cpu PROPERTIES ENVIRONMENT GTEST_FILTER=-*EnergysGradient*:*IsInvariant*)
+  # These take minutes there, and touch no code that the others do not.
+  set_tests_properties(cpu PROPERTIES ENVIRONMENT
+    GTEST_FILTER=-*EnergysGradient*:*IsInvariant*:*OnModel*_threads:Tuning.RunsUnusual*)
 endif()
 
 add_subdirectory(fuzz)

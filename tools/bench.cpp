@@ -31,6 +31,7 @@ double seconds_of(Work work) {
 // In the order of small cells, as LAMMPS keeps its atoms.
 void sort_in_space(Configuration& atoms) {
   std::vector<std::pair<model::Vector, int>> sorted;
+  sorted.reserve(atoms.types.size());
   for (size_t i = 0; i < atoms.types.size(); ++i) sorted.emplace_back(atoms.positions[i], atoms.types[i]);
   const auto cell = [](const model::Vector& p) {
     return std::array{int(p[2] / 4), int(p[1] / 4), int(p[0] / 4)};
@@ -94,8 +95,9 @@ class Workload {
   template <class AfterStep>
   std::vector<double> time_steps(Engine& engine, double seconds, AfterStep after_step) {
     std::vector<double> times;
-    for (double spent = 0; spent < seconds || times.size() < kLeastSteps; spent += times.back()) {
-      times.push_back(seconds_of([&] { step(engine); }));
+    double spent = 0;
+    while (spent < seconds || times.size() < kLeastSteps) {
+      spent += times.emplace_back(seconds_of([&] { step(engine); }));
       after_step();
     }
     std::sort(times.begin(), times.end());

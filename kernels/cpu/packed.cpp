@@ -86,6 +86,7 @@ bool same_shapes(const PackedPart<T>& packed, const Part& part) {
 template <class T>
 std::vector<PackedTerm<T>> pack_terms(const Part& part, int64_t fine_channels, const Tile& tile) {
   std::vector<PackedTerm<T>> packed;
+  packed.reserve(part.terms.size());
   const int64_t fine = Size(fine_channels).rounded_up_to(tile.double_lanes).get();
   for (const Term& term : part.terms)
     packed.push_back(pack_term<T>(term, std::min<int64_t>(fine, term.channels), tile));

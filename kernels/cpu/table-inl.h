@@ -188,7 +188,7 @@ HWY_NOINLINE void sum_table(const PackedTerm<T>& term, const Samples<T>& samples
     if (table.coarse.channels > 0) {
       float* coarse = scratch.coarse.data();
       for (const int64_t row : rows) {
-        DPTAB_UNROLL for (int64_t at = 0; at < kSums * kPowers; at += kLanes<T>) {
+        DPTAB_UNROLL for (int64_t at = 0; at < int64_t{kSums} * kPowers; at += kLanes<T>) {
           store_as<T>(hn::Load(Tag<T>(), moments + row * kSums * kPowers + at),
                       coarse + row * kSums * kPowers + at);
         }
@@ -199,7 +199,7 @@ HWY_NOINLINE void sum_table(const PackedTerm<T>& term, const Samples<T>& samples
   }
   const hn::CappedTag<T, kPowers> d;
   for (const int64_t row : rows) {
-    DPTAB_UNROLL for (int64_t at = 0; at < kSums * kPowers; at += hn::MaxLanes(d))
+    DPTAB_UNROLL for (int64_t at = 0; at < int64_t{kSums} * kPowers; at += hn::MaxLanes(d))
         hn::Store(hn::Zero(d), d, moments + row * kSums * kPowers + at);
   }
 }

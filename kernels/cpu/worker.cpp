@@ -17,11 +17,12 @@ double cutoff_of(const Element& element, const Recipe& recipe) {
   return cutoff;
 }
 
-// A row is too short for the processor to see it coming. A bad count or address does no harm here.
+// A row is too short for the processor to see it coming. A damaged one is reported when its turn comes.
 void fetch_row(const NeighborList& list, int center) {
-  const auto row = reinterpret_cast<uintptr_t>(list.rows[center]);
-  for (int entry = 0; entry < std::min(list.counts[center], 512); entry += 16)
-    __builtin_prefetch(reinterpret_cast<const void*>(row + entry * sizeof(int)));
+  const int* row = list.rows[center];
+  const int count = list.counts[center];
+  if (!row || count > list.capacity) return;
+  for (int entry = 0; entry < std::min(count, 512); entry += 16) __builtin_prefetch(row + entry);
 }
 
 void add(Virial& sum, const Virial& virial) {

@@ -42,6 +42,7 @@ double radius(const Model& model, int type) {
 std::vector<std::vector<double>> recipe_ranges(const Model& model, int center, const std::vector<int>& types,
                                                const Matrix& usual) {
   std::vector<double> hot;
+  hot.reserve(types.size());
   for (const int type : types) {
     hot.push_back(
         model.training_distance > 0

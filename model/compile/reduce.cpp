@@ -47,6 +47,7 @@ std::vector<Matrix> rotate_weights(const Term& term, const Matrix& weights, cons
   if (term.kind == TermKind::moments)
     by_axis = product(corner(rotation.back, rotation.axes, by_axis.rows), by_axis);
   std::vector<Matrix> rotated;
+  rotated.reserve(by_axis.rows);
   for (int64_t q = 0; q < by_axis.rows; ++q) {
     rotated.push_back(product(rotation.back, {term.channels, units, {by_axis[q].begin(), by_axis[q].end()}}));
   }

@@ -264,7 +264,7 @@ void PairTab::run_ends() {
 void* PairTab::extract(const char* name, int& dimensions) {
   if (std::string_view(name) == "scale") {
     dimensions = 2;
-    return scale_;
+    return static_cast<void*>(scale_);
   }
   // A kspace style wants one Coulomb cutoff from all sub-styles. Ours serves only if no other has any.
   static thread_local bool asking_the_others = false;

@@ -105,7 +105,8 @@ class Unpickler {
   template <class Value>
   Value take() {
     Value value;
-    std::memcpy(&value, take(sizeof(Value)).data(), sizeof(Value));
+    const std::string_view bytes = take(sizeof(Value));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
   std::string take_line() {

@@ -54,7 +54,8 @@ void run_ours(Operator op, Pass pass, Arrays<Real>& a) {
                                                   : Shape{kAtoms, kSlots, 4};
   Shape out = radial || tebd ? em : op == Operator::se_t ? Shape{kAtoms} : Shape{kAtoms, 4};
   out.push_back(kChannels);
-  const auto per_input = [&]<class T>(T, std::span<Real> x, std::span<Real> weights, std::span<Real> gate) {
+  const auto per_input = [&]<class T>(const T&, std::span<Real> x, std::span<Real> weights,
+                                      std::span<Real> gate) {
     return PerInput<T>{radial ? T{} : T{x, {kAll, 1}}, tebd ? T{} : T{radial ? x : weights, em},
                        op == Operator::se_atten ? T{gate, {kAll, kChannels}} : T{}};
   };

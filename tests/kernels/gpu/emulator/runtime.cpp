@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <string>
 #include <vector>
 
 #include "tests/kernels/gpu/emulator/vendor.h"
@@ -72,7 +73,7 @@ void finish_all() {
 
 Error_t GetDeviceCount(int* count) {
   const char* lanes = std::getenv("DPTAB_EMULATOR_LANES");
-  const int wanted = lanes != nullptr ? std::atoi(lanes) : 32;
+  const int wanted = lanes != nullptr ? std::stoi(lanes) : 32;
   if (wanted > 0) warpSize = wanted;
   *count = wanted > 0 ? kDevices : 0;
   return *count > 0 ? Success : ErrorNoDevice;
