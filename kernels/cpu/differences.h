@@ -14,6 +14,10 @@ inline constexpr double kFinestResidual = 5e-4;
 struct Basis {
   Matrix rows;                    // orthonormal; zero once the residual would fall below the finest
   std::vector<double> residuals;  // by rank: the longest part of a difference that the first rows leave
+
+  Matrix first(int64_t rank) const {
+    return {rank, rows.columns, {rows.values.begin(), rows.values.begin() + rank * rows.columns}};
+  }
 };
 
 // How the rows of a sample differ from their mean.

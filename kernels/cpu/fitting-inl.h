@@ -187,8 +187,9 @@ class NetPass {
     for (int64_t row = 0; row < rows_; ++row) {
       for (float* rest = scratch_.thin[row] + layer.rank; const int unit : layer.loud)
         *rest++ = std::exchange(differences[row][unit], 0);
-      scratch_.strays[row] |=
-          square_of(differences[row], layer.units) > layer.quiet_radius * layer.quiet_radius;
+      const float quiet = square_of(differences[row], layer.units) -
+                          square_of(scratch_.thin[row] + layer.rank, layer.loud_directions);
+      scratch_.strays[row] |= quiet > layer.quiet_radius * layer.quiet_radius;
     }
     multiply(strided(scratch_.thin), rows_, layer.thin.backward, start, strided(gradient));
   }

@@ -45,6 +45,11 @@ Matrix chosen(const Matrix& matrix, const std::vector<int>& rows, const std::vec
   return result;
 }
 
+void append_rows(Matrix& to, const Matrix& rows) {
+  to.values.insert(to.values.end(), rows.values.begin(), rows.values.end());
+  to.rows += rows.rows;
+}
+
 // 0 .. count - 1 without those in the lists, which must rise and have none in common.
 std::vector<int> all_but(int64_t count, const std::vector<int>& some, const std::vector<int>& more = {}) {
   std::vector<int> others;
@@ -73,6 +78,11 @@ void check(const LayerPlan& plan, const Part& part, size_t index) {
                                                plan.coarse.size() + plan.basis.rows == 0),
           "a layer's plan has the wrong coarse inputs");
   all_but(weights.columns, plan.idle, plan.loud);
+  if (plan.loud_directions.rows > 0) {
+    require(plan.loud.empty(), "a layer's plan has both loud units and loud directions");
+    require_shape(plan.loud_directions, plan.loud_directions.rows, weights.columns,
+                  "a layer's loud directions");
+  }
   if (plan.basis.rows > 0) {
     require_shape(plan.basis, Size(plan.basis.rows).rounded_up_to(kRankStep),
                   index == 0 ? weights.columns : weights.rows, "a layer's basis");
@@ -136,27 +146,29 @@ std::vector<double> center(const LayerPlan& plan, bool first, const std::vector<
 
 // `coarse` gains the basis as further inputs. Returns the weights that lead to those.
 Matrix thin_first_layer(const Layer& layer, const LayerPlan& plan, Matrix& coarse) {
-  coarse.values.insert(coarse.values.end(), plan.basis.values.begin(), plan.basis.values.end());
-  coarse.rows += plan.basis.rows;
+  append_rows(coarse, plan.basis);
   return slight_weights(layer, plan);
 }
 
-// `coarse` gets the basis as its only inputs. Returns the weights that lead to those, and to the loud units.
-Matrix thin_later_layer(const Matrix& basis, const std::vector<int>& loud, Matrix& coarse) {
-  Matrix thin = Matrix::zeros(coarse.rows, Size(basis.rows) + loud.size());
+// `coarse` gets the basis and the loud directions as its only inputs. Returns the weights that lead to those,
+// or to the loud units.
+Matrix thin_later_layer(const Matrix& basis, const std::vector<int>& loud, const Matrix& directions,
+                        Matrix& coarse) {
+  Matrix thin = Matrix::zeros(coarse.rows, Size(basis.rows) + directions.rows + loud.size());
   Matrix along = Matrix::zeros(basis.rows, coarse.columns);
   for (int64_t input = 0; input < thin.rows; ++input) {
     for (int64_t row = 0; row < basis.rows; ++row)
       add_scaled(along[row], thin(input, row) = basis(row, input), coarse[input]);
   }
   for (int64_t input = 0; input < thin.rows; ++input) {
-    for (int64_t column = basis.rows; const int unit : loud) {
-      double left = coarse(input, unit);
-      for (int64_t row = 0; row < basis.rows; ++row) left -= thin(input, row) * along(row, unit);
-      thin(input, column++) = left;
-    }
+    const std::span<double> left = coarse[input];
+    for (int64_t row = 0; row < basis.rows; ++row) add_scaled(left, -thin(input, row), along[row]);
+    int64_t column = basis.rows;
+    for (int64_t row = 0; row < directions.rows; ++row) thin(input, column++) = dot(left, directions[row]);
+    for (const int unit : loud) thin(input, column++) = left[unit];
   }
   coarse = std::move(along);
+  append_rows(coarse, directions);
   return thin;
 }
 
@@ -193,9 +205,12 @@ PackedLayer<T> pack_layer(const Part& part, size_t index, const LayerPlan& plan,
     packed.loud.push_back(static_cast<int>(std::ranges::lower_bound(live, unit) - live.begin()));
   Matrix coarse = chosen(weights, plan.coarse, live);
   if (packed.rank > 0) {
-    packed.thin = pack_weights<float>(index == 0 ? thin_first_layer(layer, plan, coarse)
-                                                 : thin_later_layer(plan.basis, packed.loud, coarse),
-                                      plan.slice, tile);
+    packed.loud_directions = plan.loud_directions.rows;
+    const Matrix directions = chosen(plan.loud_directions, all_but(packed.loud_directions, {}), live);
+    packed.thin =
+        pack_weights<float>(index == 0 ? thin_first_layer(layer, plan, coarse)
+                                       : thin_later_layer(plan.basis, packed.loud, directions, coarse),
+                            plan.slice, tile);
   }
   packed.coarse = pack_weights<float>(coarse, plan.slice, tile);
 

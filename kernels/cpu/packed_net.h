@@ -36,7 +36,7 @@ struct FeatureRuns {
 
 // The row of coarse inputs holds differences from the usual ones. With a basis, `thin` fills in part of it:
 //   first layer  [coarse features][along the basis, from the slight features][slight features]
-//   others       [along the basis, from the inputs][what that leaves out of each loud unit's sum]
+//   others       [along the basis, from the inputs][what that leaves out of each loud unit or direction]
 template <class T>
 struct PackedLayer {
   const Layer* source = nullptr;
@@ -62,6 +62,7 @@ struct PackedLayer {
   std::vector<T> usual_inputs;
   std::vector<T> usual_by_inputs;  // only if they are coarse
   std::vector<int> loud;
+  int64_t loud_directions = 0;
   std::vector<int> places;      // by unit, among all of the layer's; these two only if some are idle
   std::vector<T> idle_outputs;  // by place
 

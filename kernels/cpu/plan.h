@@ -38,9 +38,11 @@ struct LayerPlan {
   std::vector<int> slight;
   double slight_radius = INFINITY;
 
-  // Later, all but the `loud` units have. The plan holds while the gradient by those quiet units' sums is
-  // this close to the usual one.
+  // Later, what the basis leaves of the inputs reaches only the `loud` units, or else the sums only along the
+  // orthonormal rows of `loud_directions`. The plan holds while the rest of the gradient by the sums is this
+  // close to the usual one.
   std::vector<int> loud;
+  Matrix loud_directions;
   double quiet_radius = INFINITY;
 };
 

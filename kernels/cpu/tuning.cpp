@@ -76,6 +76,17 @@ std::vector<double> sizes_of(const Differences& sample) {
   return sizes;
 }
 
+int64_t highest_rank(const Differences& sample) {
+  return std::min(kHighestRank, std::ssize(sample.mean()) / 2) / kRankStep * kRankStep;
+}
+
+struct BasisSearch {
+  size_t layer;
+  Basis basis;
+  double allowed;    // error
+  int64_t cheapest;  // multiplications, which a plan must beat
+};
+
 // Tries each change to one part alone.
 class Tuner {
  public:
@@ -157,8 +168,9 @@ class Tuner {
     }
     plan.coarse = features.rising(fine, features.size());
     const int64_t units = std::ssize(plan.usual_by_sums);
+    BasisSearch search = start_search(0, by_sums, rounding, (features.size() - fine) * units);
     add_basis(
-        0, by_sums, features, fine, rounding, plan,
+        search, features.tails, fine, plan,
         [&](int64_t rank, int64_t whole) {
           return (whole - fine + rank) * units + (features.size() - whole) * rank;
         },
@@ -191,34 +203,50 @@ class Tuner {
     std::ranges::transform(weights, column_lengths(source.weights), weights.begin(), std::multiplies());
     for (const int unit : plan.idle) weights[unit] = -1;
     const Ranking units(weights, source.weights.columns - std::ssize(plan.idle));
+    const int64_t width = source.weights.rows;
+    BasisSearch search = start_search(layer, inputs, rounding, width * units.size());
     add_basis(
-        layer, inputs, units, 0, rounding, plan,
-        [&](int64_t rank, int64_t whole) {
-          return (whole + rank) * source.weights.rows + rank * units.size();
-        },
-        [&](int64_t whole, LayerPlan& thin) { thin.loud = units.rising(0, whole); });
-    plan.quiet_radius = kQuietMargin * by_sums.radius(units.rising(std::ssize(plan.loud), units.size()));
+        search, units.tails, 0, plan,
+        [&](int64_t rank, int64_t loud) { return (rank + loud) * width + rank * units.size(); },
+        [&](int64_t loud, LayerPlan& thin) {
+          thin.loud = units.rising(0, loud);
+          thin.quiet_radius = kQuietMargin * by_sums.radius(units.rising(loud, units.size()));
+        });
+    const auto cost = [&](int64_t rank, int64_t loud) { return (rank + loud) * (width + units.size()); };
+    if (cost(kRankStep, kRankStep) >= search.cheapest) return;
+    const Basis directions = by_sums.basis(highest_rank(by_sums), true);
+    std::vector<double> tails = directions.residuals;
+    tails.push_back(0);
+    add_basis(search, tails, kRankStep, plan, cost, [&](int64_t loud, LayerPlan& thin) {
+      thin.loud.clear();
+      thin.loud_directions = directions.first(loud);
+      thin.quiet_radius = kBasisMargin * directions.residuals[loud];
+    });
   }
 
-  // The first `whole` of the ranking keep their weights, and `least` always do. cost(rank, whole) counts
-  // multiplications, and split(whole, plan) enters the choice. `rounding` is the error that the plan has
-  // already.
+  // `rounding` is the error that the layer's plan has already, and `cost` its multiplications.
+  BasisSearch start_search(size_t layer, const Differences& sample, double rounding, int64_t cost) const {
+    return {layer, sample.basis(highest_rank(sample), layer == 0),
+            std::hypot(rounding, (is_full_ ? kFullBasisShare : kMixedBasisShare) * allowed_),
+            cost * 9 / 10 - kBasisOverhead};
+  }
+
+  // The first `whole` inputs, units or directions keep their weights, and `least` always do. `tails` is the
+  // size of the rest, as in a Ranking. cost(rank, whole) counts multiplications, and split(whole, plan)
+  // enters the choice.
   template <class Cost, class Split>
-  void add_basis(size_t layer, const Differences& sample, const Ranking& ranking, int64_t least,
-                 double rounding, LayerPlan& plan, Cost cost, Split split) {
-    const int64_t highest = std::min(kHighestRank, std::ssize(sample.mean()) / 2) / kRankStep * kRankStep;
-    const auto [basis, residuals] = sample.basis(highest, layer == 0);
-    const double allowed = std::hypot(rounding, (is_full_ ? kFullBasisShare : kMixedBasisShare) * allowed_);
-    int64_t cheapest = cost(0, ranking.size()) * 9 / 10 - kBasisOverhead;
+  void add_basis(BasisSearch& search, std::span<const double> tails, int64_t least, LayerPlan& plan,
+                 Cost cost, Split split) {
+    const std::vector<double>& residuals = search.basis.residuals;
+    const int64_t all = std::ssize(tails) - 1;
     // The error is about the residual times the tail times a factor, which each trial corrects.
     double limit = 2 * allowed_;
     for (int tries = 0; tries < kMostBasisTries; ++tries) {
-      int64_t rank = 0, whole = 0, lowest = cheapest;
-      for (int64_t tried = kRankStep; tried <= highest; tried += kRankStep) {
+      int64_t rank = 0, whole = 0, lowest = search.cheapest;
+      for (int64_t tried = kRankStep; tried < std::ssize(residuals); tried += kRankStep) {
         int64_t kept = least;
-        while (kept < ranking.size() && residuals[tried] * ranking.tails[kept] > limit)
-          kept += tile_.float_lanes;
-        if (kept < ranking.size() && cost(tried, kept) < lowest)
+        while (kept < all && residuals[tried] * tails[kept] > limit) kept += tile_.float_lanes;
+        if (kept < all && cost(tried, kept) < lowest)
           std::tie(rank, whole, lowest) = std::tuple(tried, kept, cost(tried, kept));
       }
       if (rank == 0 && tries > 0) return;
@@ -228,15 +256,15 @@ class Tuner {
       }
       LayerPlan thin = plan;
       split(whole, thin);
-      thin.basis = {rank, basis.columns, {basis.values.begin(), basis.values.begin() + rank * basis.columns}};
+      thin.basis = search.basis.first(rank);
       const double residual = residuals[rank];
       thin.residual = kBasisMargin * residual;
-      const double found = error(layer, thin);
-      if (found <= allowed) {
+      const double found = error(search.layer, thin);
+      if (found <= search.allowed) {
         plan = std::move(thin);
-        cheapest = lowest;
+        search.cheapest = lowest;
       }
-      limit = residual * ranking.tails[whole] * std::min(0.85 * allowed / found, 4.0);
+      limit = residual * tails[whole] * std::min(0.85 * search.allowed / found, 4.0);
     }
   }
 

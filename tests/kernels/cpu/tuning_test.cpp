@@ -75,7 +75,7 @@ TEST(Tuning, SavesArithmeticOnSimilarAtomsWithEveryInstructionSet) {
       SCOPED_TRACE(set);
       const auto engine = make_cpu_engine(standard(precision), {1, set});
       evaluate(*engine, in_trajectory(water()));
-      EXPECT_LT(checked_cost(*engine, shaken(water(), 0.03)), precision == Precision::full ? 0.55 : 0.85);
+      EXPECT_LT(checked_cost(*engine, shaken(water(), 0.03)), 0.55);
     }
   }
 }
