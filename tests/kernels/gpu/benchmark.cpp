@@ -11,6 +11,7 @@
 #include "kernels/gpu/modules.h"
 #include "model/compile.h"
 #include "model/formats/read.h"
+#include "model/usual_distances.h"
 #include "tests/support/samples.h"
 
 namespace dptab {
@@ -79,8 +80,9 @@ void benchmark(std::span<char*> arguments) {
   require(arguments.size() >= 3, "usage: gpu_benchmark MODEL STRUCTURE COPIES...");
   const model::Model model = model::read_model(arguments[0]);
   const model::Configuration cell = test::read_structure(arguments[1]);
-  const auto full = model::compile(model, test::all_types(model), Precision::full);
-  const auto mixed = model::compile(model, test::all_types(model), Precision::mixed);
+  const Matrix usual = model::usual_distances(model::Neighborhood(cell, model.cutoff()).atoms(), model.types);
+  const auto full = model::compile(model, test::all_types(model), Precision::full, usual);
+  const auto mixed = model::compile(model, test::all_types(model), Precision::mixed, usual);
   for (const char* copies : arguments.subspan(2)) {
     const model::Neighborhood neighborhood(repeated(cell, std::stoi(copies)), full->cutoff() + kSkin);
     measure(full, neighborhood);
