@@ -16,11 +16,14 @@ target_link_libraries(gpu_test PRIVATE dptab_engines dptab_engine_suite dptab_op
 target_compile_options(gpu_test PRIVATE -O1)
 add_dependencies(gpu_test dptab_emulator)
 
-# With sanitizers, each model runs once, on a cluster: more would take minutes and touch nothing new.
+# With sanitizers, each model runs once, on a cluster and with 32 lanes: more would take minutes and touch nothing new.
 if(DPTAB_SANITIZE)
   set(filter --gtest_filter=-*EnergysGradient*:*IsInvariant*:*MatchesDeePMDKit/pt_*:*MatchesDeePMDKit/tf_*)
 endif()
 foreach(name gpu gpu_emulator_32 gpu_emulator_64)
+  if(DPTAB_SANITIZE AND name STREQUAL gpu_emulator_64)
+    set(filter --gtest_filter=-*EngineOnModel*)
+  endif()
   add_test(NAME ${name} COMMAND gpu_test --gtest_brief=1 ${filter} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/data)
   if(name MATCHES "[0-9]+$")
     set_tests_properties(${name} PROPERTIES
