@@ -53,10 +53,6 @@ clean:
 	$(PYTHON) $< develop $(@D)
 	@touch $@
 
-.env-lint/ready: packaging/environment.py
-	$(PYTHON) $< lint $(@D)
-	@touch $@
-
-.env-portable/ready: packaging/environment.py
-	$(PYTHON) $< portable $(@D)
+.env-%/ready: packaging/environment.py
+	$(PYTHON) $< $* $(@D)
 	@touch $@

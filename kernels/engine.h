@@ -14,6 +14,10 @@
 // The engine interface. All memory is the caller's, and is borrowed for one call.
 namespace dptab {
 
+// The evaluations of an atom by one core that repay tuning. It takes as long as about 5,000 of them, and
+// saves each a third of its time.
+inline constexpr double kWorkWorthTuning = 15'000;
+
 struct Atoms {
   View<const double> positions;  // [atom][3]: local atoms, then ghosts
   std::span<const int> types;    // [atom]

@@ -5,6 +5,12 @@
 
 namespace dptab {
 
+void append_rows(Matrix& to, const Matrix& from, int64_t first, int64_t count) {
+  const auto start = from.values.begin() + first * from.columns;
+  to.values.insert(to.values.end(), start, start + count * from.columns);
+  to.rows += count;
+}
+
 std::vector<double> column_lengths(const Matrix& matrix) {
   std::vector<double> lengths(matrix.columns);
   for (int64_t row = 0; row < matrix.rows; ++row) {

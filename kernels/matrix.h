@@ -26,6 +26,7 @@ struct Matrix {
   }
 };
 
+void append_rows(Matrix& to, const Matrix& from, int64_t first, int64_t count);
 std::vector<double> column_lengths(const Matrix& matrix);
 double dot(std::span<const double> a, std::span<const double> b);
 void add_scaled(std::span<double> sum, double factor, std::span<const double> values);

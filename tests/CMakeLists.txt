@@ -23,7 +23,7 @@ dptab_test(cpu SOURCES kernels/cpu/cpu_engine_test.cpp kernels/cpu/tuning_test.c
 if(DPTAB_SANITIZE)
   # These take minutes there, and touch no code that the others do not.
   set_tests_properties(cpu PROPERTIES ENVIRONMENT
-    GTEST_FILTER=-*EnergysGradient*:*IsInvariant*:*OnModel*_threads:Tuning.RunsUnusual*)
+    GTEST_FILTER=-*EnergysGradient*:*IsInvariant*:*OnModel*_threads)
 endif()
 
 add_subdirectory(fuzz)

@@ -45,11 +45,6 @@ Matrix chosen(const Matrix& matrix, const std::vector<int>& rows, const std::vec
   return result;
 }
 
-void append_rows(Matrix& to, const Matrix& rows) {
-  to.values.insert(to.values.end(), rows.values.begin(), rows.values.end());
-  to.rows += rows.rows;
-}
-
 // 0 .. count - 1 without those in the lists, which must rise and have none in common.
 std::vector<int> all_but(int64_t count, const std::vector<int>& some, const std::vector<int>& more = {}) {
   std::vector<int> others;
@@ -146,7 +141,7 @@ std::vector<double> center(const LayerPlan& plan, bool first, const std::vector<
 
 // `coarse` gains the basis as further inputs. Returns the weights that lead to those.
 Matrix thin_first_layer(const Layer& layer, const LayerPlan& plan, Matrix& coarse) {
-  append_rows(coarse, plan.basis);
+  append_rows(coarse, plan.basis, 0, plan.basis.rows);
   return slight_weights(layer, plan);
 }
 
@@ -168,7 +163,7 @@ Matrix thin_later_layer(const Matrix& basis, const std::vector<int>& loud, const
     for (const int unit : loud) thin(input, column++) = left[unit];
   }
   coarse = std::move(along);
-  append_rows(coarse, directions);
+  append_rows(coarse, directions, 0, directions.rows);
   return thin;
 }
 

@@ -3,11 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/engine.h"
+
 namespace dptab::cpu {
 namespace {
 
-// Tuning takes about as long as 5,000 centres, and saves each a third of its time.
-constexpr double kTuningCost = 15'000;
 // A stray runs twice, and in a small block.
 constexpr double kStrayCost = 4;
 // The atoms may have come to allow a faster plan.
@@ -24,7 +24,7 @@ void TuningSchedule::count(int64_t served, int64_t strays) {
 }
 
 bool TuningSchedule::is_due(double to_come, int64_t threads) const {
-  return lost_ + (is_tuned_ ? 0 : to_come) >= kTuningCost * static_cast<double>(threads);
+  return lost_ + (is_tuned_ ? 0 : to_come) >= kWorkWorthTuning * static_cast<double>(threads);
 }
 
 std::vector<int> sample_centers(std::span<const int> served, std::span<const int> strays) {

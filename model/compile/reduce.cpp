@@ -80,12 +80,6 @@ Candidates candidates_of(const Term& term, const Matrix& weights, const Target& 
   return result;
 }
 
-void append_rows(Matrix& to, const Matrix& from, int64_t first, int64_t count) {
-  const auto start = from.values.begin() + first * from.columns;
-  to.values.insert(to.values.end(), start, start + count * from.columns);
-  to.rows += count;
-}
-
 // Drops the channels that no run reads.
 Term trimmed(const Term& term, std::vector<Run> runs) {
   Term result = term;

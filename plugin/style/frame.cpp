@@ -13,7 +13,6 @@ namespace {
 
 // In evaluations of an atom by one core. A pause takes as long as about 10,000.
 constexpr double kWorkBetweenPauses = 500'000;
-constexpr double kWorkWorthAPause = 15'000;
 
 // Hybrid styles skip the type pairs that other sub-styles serve.
 bool skips_a_pair(const LAMMPS_NS::NeighList& list, std::span<const int> element_of_type) {
@@ -71,7 +70,7 @@ void set_trajectory(const LAMMPS_NS::LAMMPS* lmp, int64_t period, Atoms& atoms) 
       std::max(1.0, static_cast<double>(lmp->atom->natoms) / lmp->comm->nprocs / lmp->comm->nthreads);
   const auto interval = static_cast<int64_t>(kWorkBetweenPauses / per_core) + 1;
   const bool starts_long_run = update->ntimestep - update->firststep < period &&
-                               static_cast<double>(atoms.steps) * per_core >= kWorkWorthAPause;
+                               static_cast<double>(atoms.steps) * per_core >= kWorkWorthTuning;
   atoms.may_pause = lmp->comm->nprocs == 1 || starts_long_run || update->ntimestep / period % interval == 0;
 }
 

@@ -76,8 +76,7 @@ TEST_F(Ranks, MayBeTiledAndRebalanced) {
 }
 
 TEST_F(Ranks, TuneThemselvesAndStayOnOneTrajectory) {
-  const std::string script = kWater + style(kStandard) +
-                             "velocity all create 330 1 loop geom\nfix move all nve\nrun 160\n" + snapshot();
+  const std::string script = kWater + style(kStandard) + kWarm + "run 160\n" + snapshot();
   run(1, script);
   const Rows atoms = read_rows("atoms.txt");
   run(2, script);

@@ -24,6 +24,7 @@ class Scratch : public testing::Test {
 inline const std::string kOxide = "units metal\nread_data small/oxide.lmp\n";
 inline const std::string kWater = "units metal\nread_data damaged/water.lmp\ntimestep 0.0005\n";
 
+inline const std::string kWarm = "velocity all create 330 1 loop geom\nfix move all nve\n";
 inline const std::string kStandard = "water-standard/se_a_f64.pb";
 
 // Models of the oxide: TensorFlow, PyTorch, and one with a shorter cutoff.

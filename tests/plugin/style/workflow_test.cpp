@@ -16,7 +16,6 @@ using Script = Scratch;
 
 const std::string kTiny = "damaged/intact.pb";
 const std::string kHalt = "variable now equal step\nfix stop all halt 1 v_now > 0 error continue\n";
-const std::string kWarm = "velocity all create 330 1 loop geom\nfix move all nve\n";
 
 double energy_of(const std::string& script) { return Simulation(script).energy(); }
 
